@@ -1,0 +1,38 @@
+//! Operations that no target has. They are well-typed but never legal, so the rewrite stage must choose a real form.
+
+use spirula_core::dialect;
+
+dialect! {
+    /// The `pseudo` dialect.
+    pub dialect DIALECT = "pseudo", verify = crate::typing::verify, evaluate = crate::evaluate::evaluate;
+
+    /// `a * b + c`, rounded once.
+    op Fma = "Fma" (a, b, c) -> result: PURE | ELEMENTWISE | SAME_TYPE;
+    /// `a * b + c`, rounded once or twice.
+    op MulAdd = "MulAdd" (a, b, c) -> result: PURE | ELEMENTWISE | SAME_TYPE;
+
+    /// The integer made of `pieces`, integers of any widths, lowest first. Bits past the result's width are dropped.
+    op JoinBits = "JoinBits" (; pieces) -> result: PURE | ELEMENTWISE;
+    /// The bits of an integer from the `i32` constant `offset` up. Bits past its width are zero.
+    op ExtractBits = "ExtractBits" (value, offset) -> result: PURE | ELEMENTWISE;
+
+    /// Whether the unsigned sum does not fit.
+    op UAddOverflows = "UAddOverflows" (left, right) -> result: PURE | ELEMENTWISE | COMMUTATIVE;
+    /// Whether the signed sum does not fit.
+    op SAddOverflows = "SAddOverflows" (left, right) -> result: PURE | ELEMENTWISE | COMMUTATIVE;
+    /// Whether the unsigned difference does not fit.
+    op USubOverflows = "USubOverflows" (left, right) -> result: PURE | ELEMENTWISE;
+    /// Whether the signed difference does not fit.
+    op SSubOverflows = "SSubOverflows" (left, right) -> result: PURE | ELEMENTWISE;
+    /// Whether the unsigned product does not fit.
+    op UMulOverflows = "UMulOverflows" (left, right) -> result: PURE | ELEMENTWISE | COMMUTATIVE;
+    /// Whether the signed product does not fit.
+    op SMulOverflows = "SMulOverflows" (left, right) -> result: PURE | ELEMENTWISE | COMMUTATIVE;
+
+    /// The upper half of `high:low` shifted left by `amount` modulo the width.
+    op FunnelShiftLeft = "FunnelShiftLeft" (high, low, amount) -> result: PURE | ELEMENTWISE | SAME_TYPE;
+    /// The lower half of `high:low` shifted right by `amount` modulo the width.
+    op FunnelShiftRight = "FunnelShiftRight" (high, low, amount) -> result: PURE | ELEMENTWISE | SAME_TYPE;
+    /// The bytes of an integer in reverse order.
+    op ByteSwap = "ByteSwap" (value) -> result: PURE | ELEMENTWISE | SAME_TYPE;
+}

@@ -1,0 +1,1 @@
+//! Raises the `spv` dialect to the `llvm` dialect.

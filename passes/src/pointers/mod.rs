@@ -1,0 +1,5 @@
+//! Gives opaque pointers their pointee types.
+
+use crate::pipeline::Stage;
+
+pub(crate) const PASSES: Stage = &[];

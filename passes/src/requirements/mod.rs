@@ -1,0 +1,1 @@
+//! Works out the capabilities, extensions and version that a module needs.

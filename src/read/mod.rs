@@ -1,0 +1,13 @@
+//! Reads SPIR-V binaries.
+
+use spirula_core::{Context, Error, Module, Result};
+
+/// Reads a binary of either byte order into the `spv` dialect. `name` is the file's name in diagnostics.
+pub(crate) fn read(_cx: &Context, _name: &str, _bytes: &[u8]) -> Result<Module> {
+    Err(Error::internal("no reader"))
+}
+
+/// The assembly text of a binary of either byte order.
+pub(crate) fn disassemble(_name: &str, _bytes: &[u8]) -> Result<String> {
+    Err(Error::internal("no disassembler"))
+}

@@ -1,0 +1,15 @@
+//! All tests that need the whole compiler. They share one binary, because linking MLIR is slow.
+
+mod builtins;
+mod cli;
+mod frontends;
+mod importers;
+mod integers;
+mod interface;
+mod lowering;
+mod odd;
+mod reader;
+mod robustness;
+mod rules;
+mod support;
+mod vulkan;
