@@ -13,7 +13,8 @@
 //! # Types
 //!
 //! `i1` is `OpTypeBool`. The type `!spirv.X<…>` is `OpTypeX` with those operands, as in LLVM's target types;
-//! `!spirv.SampledImage` has the parameters of its image. Specialisation constants and constant samplers are constant
+//! `!spirv.SampledImage` has the parameters of its image, and `!spirv.Array<element, length, stride>` is an array whose
+//! length may be a constant, with an `ArrayStride` unless that is 0. Specialisation constants and constant samplers are constant
 //! expressions: `spv.SpecConstant` takes its default as its operand, and any other operation is an `OpSpecConstantOp`.
 //!
 //! # Attributes
@@ -24,6 +25,8 @@
 //! | struct type | `spv.member_decorations` | a list of `[member, decoration, operands…]` |
 //! | kernel | `spv.execution_modes` | a list of `[mode, operands…]` |
 //! | function | `spv.control` | the function control mask |
+//! | branch that closes a loop | `spv.loop_control` | `[mask, parameters…]`, which becomes its header's `OpLoopMerge` |
+//! | module | `spv.debug_lines` | unit: locations are written as `OpLine` |
 //! | module | `spv.source` | `[language, version]` |
 //! | module | `spv.strings` | texts, each an `OpString` |
 //! | operation on opaque pointers | `pointees` | for each operand, the pointee type that it needs, or unit |
@@ -33,7 +36,9 @@
 //! from the symbols, and fast-math and no-wrap decorations from the flags, where the target has them.
 
 mod evaluate;
+mod extensions;
 pub mod grammar;
+mod profile;
 pub mod pseudo;
 mod target;
 mod typing;
