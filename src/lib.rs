@@ -1,10 +1,23 @@
 //! A compiler from LLVM IR and MLIR's LLVM dialect to SPIR-V.
+//!
+//! A [`Compiler`] takes a file's bytes, or a module that a front end has built with [`ir`], and gives an [`Output`] or
+//! an [`Error`]. It never prints, exits or panics on its input.
 
+pub mod cli;
+mod compiler;
 mod emit;
 mod import;
+mod input;
+mod output;
 mod read;
+mod record;
 
+pub use compiler::{Compiler, Placement, disassemble};
+pub use output::Output;
 pub use spirula_core as ir;
+pub use spirula_core::{Error, ErrorKind, Result};
 pub use spirula_llvm as llvm;
 pub use spirula_passes as passes;
+pub use spirula_passes::{Note, NoteKind};
 pub use spirula_spv as spv;
+pub use spirula_spv::{Environment, Target};

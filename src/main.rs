@@ -1,2 +1,5 @@
-//! x
-fn main() {}
+//! The `spirula` command.
+
+fn main() -> std::process::ExitCode {
+    spirula::cli::run(spirula::Compiler::default())
+}

@@ -1,0 +1,135 @@
+//! The commands and their options.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+const EXAMPLES: &str = "\
+Examples:
+  spirula compile kernel.mlir -o kernel.spv
+  spirula compile kernel.ll -S -o -
+  spirula compile --spirv-ext=+SPV_KHR_fma kernel.bc -o kernel.spv
+  spirula compile --profile pocl -j 8 a.bc b.bc c.bc -o folder
+  spirula compile --target vulkan --reflect kernel.json kernel.ll -o kernel.spv
+  spirula compile --rules my.rules --cost spv.IMul=100 --explain kernel.ll -o kernel.spv
+  spirula rules check my.rules
+  spirula lift kernel.spv -o kernel.ll
+
+Exit status: 0 on success, 1 if the input is refused, 2 for a usage error.";
+
+/// A compiler from LLVM IR and MLIR's LLVM dialect to SPIR-V.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub(super) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Compile LLVM IR, bitcode, MLIR, printed IR or SPIR-V to SPIR-V
+    #[command(after_help = EXAMPLES)]
+    Compile(Compile),
+    /// Run chosen passes, and print the IR
+    Opt(Opt),
+    /// List the passes, in order
+    Passes(TargetOptions),
+    /// Print a SPIR-V binary as assembly
+    Dis(Conversion),
+    /// Print a completion script for a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Compile {
+    /// The files to compile, each told by its content; `-` is standard input
+    #[arg(required = true, value_name = "INPUT")]
+    pub(super) inputs: Vec<PathBuf>,
+    /// The file to write, or a folder for several inputs; `-` is standard output
+    #[arg(short, long)]
+    pub(super) output: PathBuf,
+    /// Write SPIR-V assembly
+    #[arg(short = 'S')]
+    pub(super) assembly: bool,
+    #[command(flatten)]
+    pub(super) options: Options,
+}
+
+#[derive(Args)]
+pub(super) struct Opt {
+    #[command(flatten)]
+    pub(super) files: Conversion,
+    /// The passes to run, in this order; `--passes=` runs none [default: all that have not yet run]
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    pub(super) passes: Option<Vec<String>>,
+    #[command(flatten)]
+    pub(super) options: Options,
+}
+
+#[derive(Args)]
+pub(super) struct Conversion {
+    /// The file to read; `-` is standard input
+    pub(super) input: PathBuf,
+    /// The file to write; `-` is standard output
+    #[arg(short, long, default_value = "-")]
+    pub(super) output: PathBuf,
+}
+
+#[derive(Args)]
+pub(super) struct Options {
+    /// 0 does only what legality needs; 1, 2 and 3 all optimise [default: 2]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
+    pub(super) level: Option<u8>,
+    /// The number of threads [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    pub(super) jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub(super) target: TargetOptions,
+    /// Say which rules chose each instruction, and what needs each capability
+    #[arg(long, help_heading = "Inspection")]
+    pub(super) explain: bool,
+    /// Print the IR to standard error after these passes, or after `all`
+    #[arg(long, value_delimiter = ',', value_name = "PASS", help_heading = "Inspection")]
+    pub(super) print_after: Vec<String>,
+    /// Print the time of each stage to standard error
+    #[arg(long, help_heading = "Inspection")]
+    pub(super) time_passes: bool,
+    /// Verify the IR after every pass
+    #[arg(long, help_heading = "Inspection")]
+    pub(super) verify_each: bool,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Target")]
+pub(super) struct TargetOptions {
+    /// The client API [default: opencl]
+    #[arg(long, value_name = "API")]
+    pub(super) target: Option<Api>,
+    /// A driver's profile: pocl, intel, lavapipe, or a TOML file
+    #[arg(long, value_name = "NAME|FILE")]
+    pub(super) profile: Option<PathBuf>,
+    /// The extensions to allow or forbid
+    #[arg(long, value_name = "+A,-B|all", allow_hyphen_values = true)]
+    pub(super) spirv_ext: Vec<String>,
+    /// The highest SPIR-V version [default: 1.4 for OpenCL, 1.6 for Vulkan]
+    #[arg(long, value_name = "1.N")]
+    pub(super) spirv_max_version: Option<String>,
+    /// Change the cost of an operation: `spv.IMul=100`
+    #[arg(long, value_name = "OP=N", value_parser = parse_cost)]
+    pub(super) cost: Vec<(String, u32)>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(super) enum Api {
+    Opencl,
+    Vulkan,
+}
+
+fn parse_cost(text: &str) -> Result<(String, u32), String> {
+    let (op, cost) = text.split_once('=').ok_or("expected OP=N, such as spv.IMul=100")?;
+    Ok((op.into(), cost.parse().map_err(|error| format!("`{cost}` is not a cost: {error}"))?))
+}

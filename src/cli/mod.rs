@@ -1,0 +1,81 @@
+//! The `spirula` command line, which a program can offer with its own dialects, passes and rules.
+
+mod arguments;
+mod compile;
+mod files;
+mod settings;
+mod timing;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use self::arguments::{Arguments, Command};
+use crate::compiler::contain;
+use crate::{Compiler, Error, ErrorKind, Result, disassemble};
+
+/// How the process ends, from best to worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Success = 0,
+    Refused = 1,
+    Usage = 2,
+}
+
+impl Status {
+    /// Reports `error`.
+    fn of_error(error: Error) -> Status {
+        files::report(&error);
+        if error.kind() == ErrorKind::Usage { Status::Usage } else { Status::Refused }
+    }
+}
+
+/// Runs the command that the process's arguments give, starting from the settings of `compiler`.
+///
+/// This is all of a `main`: unlike the rest of the library it prints, sets up the process's threads and `tracing`
+/// subscriber, and leaves memory for the exit to free.
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     spirula::cli::run(spirula::Compiler::default())
+/// }
+/// ```
+pub fn run(compiler: Compiler) -> ExitCode {
+    let status = match Arguments::try_parse() {
+        Ok(arguments) => contain(|| dispatch(compiler, arguments.command)).unwrap_or_else(Status::of_error),
+        Err(message) => {
+            let _ = message.print();
+            if message.use_stderr() { Status::Usage } else { Status::Success }
+        }
+    };
+    ExitCode::from(status as u8)
+}
+
+fn dispatch(compiler: Compiler, command: Command) -> Result<Status> {
+    match command {
+        Command::Compile(arguments) => return compile::compile(compiler, &arguments),
+        Command::Opt(arguments) => return compile::opt(compiler, &arguments),
+        Command::Passes(options) => {
+            let compiler = settings::configure_target(compiler, &options)?;
+            let pipeline = compiler.pipeline(&compiler.target().cloned().unwrap_or_default())?;
+            files::print(&pipeline.passes().iter().flat_map(|pass| [pass.name(), "\n"]).collect::<String>())?;
+        }
+        Command::Dis(paths) => {
+            let assembly = disassemble(&files::name(&paths.input), &files::read(&paths.input)?)?;
+            files::write(&paths.output, assembly.as_bytes())?;
+        }
+        Command::Completions { shell } => {
+            let program = std::env::args_os().next().unwrap_or_default();
+            let program = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), program, &mut script);
+            files::write(Path::new("-"), &script)?;
+        }
+    }
+    Ok(Status::Success)
+}
+
+fn usage(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Usage, message)
+}

@@ -1,0 +1,272 @@
+//! The library's entry point.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use spirula_core::{Context, Dialect, Module, Place, verify};
+use spirula_passes::rewrite::Rewriting;
+use spirula_passes::{Pass, Pipeline, Session};
+use tracing::info_span;
+
+use crate::{Error, ErrorKind, Note, Output, Result, Target, emit, input, read, record};
+
+type Observer = dyn Fn(&str, &Module) + Send + Sync;
+
+/// Where in the pipeline a pass of one's own runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Placement {
+    /// Before all others, which is the place to lower a dialect to the `llvm` dialect.
+    First,
+    /// Just before the pass of this name.
+    Before(&'static str),
+    /// Just after the pass of this name.
+    After(&'static str),
+}
+
+/// Compiles modules to SPIR-V. It can be reused, and shared between threads.
+///
+/// The functions of a large module are compiled in parallel on the current `rayon` pool, to the same bytes on any
+/// number of threads.
+///
+/// The default compiler has no target of its own: it takes the one that printed IR records, and otherwise
+/// [`Target::default`].
+#[derive(Clone)]
+pub struct Compiler {
+    target: Option<Target>,
+    rewriting: Rewriting,
+    dialects: Vec<&'static Dialect>,
+    passes: Vec<(Placement, Pass)>,
+    observer: Option<Arc<Observer>>,
+    optimize: bool,
+    explain: bool,
+    verify_each: bool,
+}
+
+impl Default for Compiler {
+    fn default() -> Compiler {
+        Compiler {
+            target: None,
+            rewriting: Rewriting::default(),
+            dialects: [&spirula_llvm::DIALECT].into_iter().chain(spirula_spv::DIALECTS).collect(),
+            passes: Vec::new(),
+            observer: None,
+            optimize: true,
+            explain: false,
+            verify_each: cfg!(debug_assertions),
+        }
+    }
+}
+
+impl Compiler {
+    /// A compiler for `target`.
+    pub fn new(target: Target) -> Compiler {
+        Compiler::default().with_target(target)
+    }
+
+    /// Sets the target. Printed IR that records another one is refused.
+    #[must_use]
+    pub fn with_target(mut self, target: Target) -> Compiler {
+        self.target = Some(target);
+        self
+    }
+
+    /// Sets whether to improve the code. If not, the passes do only what legality needs.
+    #[must_use]
+    pub fn with_optimization(mut self, optimize: bool) -> Compiler {
+        self.optimize = optimize;
+        self
+    }
+
+    /// Sets whether [`Output::notes`] gives the reasons for rewrites and requirements.
+    #[must_use]
+    pub fn with_explanations(mut self, explain: bool) -> Compiler {
+        self.explain = explain;
+        self
+    }
+
+    /// Sets whether to verify the module after every pass, which debug builds do by default.
+    #[must_use]
+    pub fn with_verification(mut self, verify_each: bool) -> Compiler {
+        self.verify_each = verify_each;
+        self
+    }
+
+    /// Sets the rules and their settings.
+    #[must_use]
+    pub fn with_rewriting(mut self, rewriting: Rewriting) -> Compiler {
+        self.rewriting = rewriting;
+        self
+    }
+
+    /// Registers a dialect, so that inputs and rules may use its operations.
+    #[must_use]
+    pub fn with_dialect(mut self, dialect: &'static Dialect) -> Compiler {
+        self.dialects.push(dialect);
+        self
+    }
+
+    /// Adds a pass. A name that is taken, or a placement beside no pass, is reported when compiling.
+    #[must_use]
+    pub fn with_pass(mut self, placement: Placement, pass: Pass) -> Compiler {
+        self.passes.push((placement, pass));
+        self
+    }
+
+    /// Calls `observer` after each pass, with the pass's name and the module, which `Display` prints.
+    #[must_use]
+    pub fn with_observer(mut self, observer: impl Fn(&str, &Module) + Send + Sync + 'static) -> Compiler {
+        self.observer = Some(Arc::new(observer));
+        self
+    }
+
+    /// The target, if one has been set.
+    pub fn target(&self) -> Option<&Target> {
+        self.target.as_ref()
+    }
+
+    /// The rules and their settings.
+    pub fn rewriting(&self) -> &Rewriting {
+        &self.rewriting
+    }
+
+    /// A new context with the built-in and the registered dialects, to build a module in.
+    ///
+    /// # Errors
+    /// If two dialects cannot be told apart.
+    pub fn context(&self) -> Result<Context> {
+        Context::new(&self.dialects)
+    }
+
+    /// The passes that run for `target`, in order.
+    ///
+    /// # Errors
+    /// If a pass that was added cannot be placed.
+    pub fn pipeline(&self, target: &Target) -> Result<Pipeline> {
+        let mut pipeline = Pipeline::standard(target);
+        for (placement, pass) in &self.passes {
+            match placement {
+                Placement::First => pipeline.insert_first(pass.clone()),
+                Placement::Before(name) => pipeline.insert_before(name, pass.clone()),
+                Placement::After(name) => pipeline.insert_after(name, pass.clone()),
+            }?;
+        }
+        Ok(pipeline)
+    }
+
+    /// Reads LLVM assembly or bitcode, MLIR text or bytecode, printed IR or SPIR-V, whichever `bytes` hold. `name` is
+    /// the file's name in diagnostics.
+    ///
+    /// # Errors
+    /// If the input is none of these, or is not valid.
+    pub fn import(&self, name: &str, bytes: &[u8]) -> Result<Module> {
+        let _span = info_span!("stage", name = "import").entered();
+        in_file(name, contain(|| input::read(&self.context()?, name, bytes)))
+    }
+
+    /// Compiles any input that [`Compiler::import`] reads. Printed IR resumes after the passes that it records.
+    ///
+    /// # Errors
+    /// If the input is not valid, or has no form on the target.
+    pub fn compile(&self, name: &str, bytes: &[u8]) -> Result<Output> {
+        in_file(name, self.finish(&mut self.import(name, bytes)?))
+    }
+
+    /// Verifies and compiles a module that was built in a context from [`Compiler::context`].
+    ///
+    /// # Errors
+    /// If the module is not valid, or has no form on the target.
+    pub fn compile_module(&self, mut module: Module) -> Result<Output> {
+        contain(|| verify(&module))?;
+        self.finish(&mut module)
+    }
+
+    /// Verifies `module` and runs the passes `names` on it, in that order, or with `None` all that have not yet run.
+    ///
+    /// # Errors
+    /// If there is no such pass, or one refuses the module, which is then fit only to be dropped.
+    pub fn run_passes(&self, module: &mut Module, names: Option<&[&str]>) -> Result<Vec<Note>> {
+        contain(|| {
+            verify(module)?;
+            let target = self.target_of(module)?;
+            let session = self.session(&target, module);
+            record::write(module, &target, session.optimize)?;
+            let pipeline = self.pipeline(&target)?;
+            match names {
+                None => pipeline.run(module, &session, |pass, module| self.after(pass, module))?,
+                Some(names) => {
+                    for pass in names.iter().map(|name| pipeline.pass(name)).collect::<Result<Vec<_>>>()? {
+                        pass.run(module, &session)?;
+                        self.after(pass, module)?;
+                    }
+                }
+            }
+            Ok(session.take_notes())
+        })
+    }
+
+    /// Compiles a module that is known to verify. The caller keeps it, and so may skip freeing it.
+    pub(crate) fn finish(&self, module: &mut Module) -> Result<Output> {
+        contain(|| {
+            let target = self.target_of(module)?;
+            let session = self.session(&target, module);
+            if self.observer.is_some() {
+                record::write(module, &target, session.optimize)?;
+            }
+            self.pipeline(&target)?.run(module, &session, |pass, module| self.after(pass, module))?;
+            let words = info_span!("stage", name = "emit").in_scope(|| emit::emit(module, &session))?;
+            Ok(Output { words, notes: session.take_notes() })
+        })
+    }
+
+    /// The target that `module` will be compiled for.
+    pub(crate) fn target_of(&self, module: &Module) -> Result<Target> {
+        match (record::target(module)?, &self.target) {
+            (Some(recorded), Some(own)) if recorded != *own => {
+                Err(Error::invalid("the input has been partly compiled for another target")
+                    .with_help("give no target options, so that it resumes with the target that it records"))
+            }
+            (recorded, own) => Ok(recorded.or_else(|| own.clone()).unwrap_or_default()),
+        }
+    }
+
+    fn session<'a>(&'a self, target: &'a Target, module: &Module) -> Session<'a> {
+        let mut session = Session::new(target, &self.rewriting);
+        session.optimize = self.optimize && !record::is_unoptimized(module);
+        session.explain = self.explain;
+        session
+    }
+
+    fn after(&self, pass: &Pass, module: &Module) -> Result<()> {
+        if let Some(observer) = &self.observer {
+            observer(pass.name(), module);
+        }
+        if !self.verify_each {
+            return Ok(());
+        }
+        let _span = info_span!("stage", name = "verify").entered();
+        verify(module).map_err(|error| Error::internal(format!("the pass `{}` left invalid IR:\n{error}", pass.name())))
+    }
+}
+
+/// The assembly text of a SPIR-V binary of either byte order. `name` is the file's name in diagnostics.
+///
+/// # Errors
+/// If `bytes` are not a SPIR-V module.
+pub fn disassemble(name: &str, bytes: &[u8]) -> Result<String> {
+    in_file(name, contain(|| read::disassemble(name, bytes)))
+}
+
+/// Names the input in an error that has no better place.
+pub(crate) fn in_file<T>(name: &str, result: Result<T>) -> Result<T> {
+    result.map_err(|error| if error.kind() == ErrorKind::Usage { error } else { error.at(Place::new(name, 0, 0)) })
+}
+
+/// Turns a panic into an error, because a fault in the compiler must not take the host program down.
+pub(crate) fn contain<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        Err(Error::internal(text.unwrap_or("the compiler panicked"))
+            .with_help("this is a fault in the compiler: please report it, with the input"))
+    })
+}

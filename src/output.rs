@@ -1,0 +1,35 @@
+//! What a compilation gives.
+
+use crate::{Note, Result};
+
+/// A SPIR-V module, and what the compiler has to say about it.
+#[derive(Clone, Debug)]
+pub struct Output {
+    pub(crate) words: Vec<u32>,
+    pub(crate) notes: Vec<Note>,
+}
+
+impl Output {
+    /// The module's words.
+    pub fn words(&self) -> &[u32] {
+        &self.words
+    }
+
+    /// The module as the content of a `.spv` file, little-endian.
+    pub fn bytes(&self) -> Vec<u8> {
+        self.words.iter().flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    /// The module as SPIR-V assembly.
+    ///
+    /// # Errors
+    /// Only through a fault in the compiler.
+    pub fn assembly(&self) -> Result<String> {
+        crate::disassemble("<output>", &self.bytes())
+    }
+
+    /// Warnings, remarks and explanations, in a fixed order.
+    pub fn notes(&self) -> &[Note] {
+        &self.notes
+    }
+}
