@@ -8,6 +8,7 @@ mod compiler;
 mod emit;
 mod import;
 mod input;
+mod llvm_text;
 mod output;
 mod read;
 mod record;
