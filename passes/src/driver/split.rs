@@ -18,30 +18,78 @@ use crate::Session;
 pub(crate) type Parts = SmallVec<[Value; 4]>;
 
 /// Which types split, and how.
-pub(crate) trait Splitter: Sync {
+pub(crate) trait Splitter {
     /// The types of the parts of the scalar or vector type `ty`; `None` if it stays. No part's type splits again.
     fn part_types(&self, cx: &Context, ty: Type) -> Option<Vec<Type>>;
 
     /// The parts of a constant of a type that splits, other than zero and undefined.
     fn split_constant(&self, cx: &Context, constant: Value) -> Result<Parts>;
 
+    /// Whether `op` goes to [`Splitter::split_op`] although none of its operands and results split.
+    fn claims(&self, _body: &Body, _op: Op) -> bool {
+        false
+    }
+
     /// Builds what stands for `op`, which has an operand or result that splits, and gives the parts of its result:
-    /// one if that does not split, and none if it has none. The edges of `op` are already converted.
+    /// one if that does not split, and none if it has none. The edges of `op` are already converted, and its operands
+    /// and result still have their old types.
     fn split_op(&self, scope: &mut Scope<'_>, builder: &mut Builder<'_>, op: Op, operands: &[Parts]) -> Result<Parts>;
 }
 
 /// Splits every value in `module` as `splitter` says. Each block must be listed after its dominators.
-pub(crate) fn split_values(module: &mut Module, session: &Session<'_>, splitter: &impl Splitter) -> Result<()> {
+pub(crate) fn split_values(
+    module: &mut Module,
+    session: &Session<'_>,
+    splitter: &(impl Splitter + Sync),
+) -> Result<()> {
     let cx = module.context().clone();
-    if !cx.may_have_type(|ty| splitter.part_types(&cx, ty).is_some()) {
-        return Ok(());
+    if cx.may_have_type(|ty| splitter.part_types(&cx, ty).is_some()) {
+        for_each_body(module, session, |scope, body| {
+            if has_split_values(&cx, body, splitter) { split_body(scope, body, splitter) } else { Ok(()) }
+        })?;
+        split_signatures(module, splitter);
     }
-    for_each_body(module, session, |scope, body| Conversion::new(&cx, splitter).convert_body(scope, body))?;
+    Ok(())
+}
+
+/// Whether a value in `body` may have a type that splits, or that holds one.
+pub(crate) fn has_split_values(cx: &Context, body: &Body, splitter: &impl Splitter) -> bool {
+    let constants = body.root_ops().flat_map(|op| body.uses(op)).filter_map(|value| cx.constant(value));
+    let (mut conversion, mut last) = (Conversion::new(cx, splitter), Type::VOID);
+    let mut types = body.value_types().chain(constants.map(|constant| constant.ty));
+    types.any(|ty| std::mem::replace(&mut last, ty) != ty && conversion.form(ty).whole != ty)
+}
+
+/// Splits the values of one body, for a splitter that keeps state for each. [`split_signatures`] must follow.
+pub(crate) fn split_body(scope: &mut Scope<'_>, body: &mut Body, splitter: &impl Splitter) -> Result<()> {
+    let mut conversion = Conversion::new(scope.cx, splitter);
+    let mut parameters = conversion.convert_parameters(body);
+    conversion.convert_arguments(body);
+    rewrite_ops(scope.cx, body, |builder, op| {
+        // Variables stay first in the entry block.
+        if builder.body.kind(op) != spv::Variable {
+            parameters.drain(..).for_each(|(old, whole)| conversion.unpack(builder, old, whole));
+        }
+        conversion.convert_op(scope, builder, op)
+    })
+}
+
+/// Makes every function take and return its values whole.
+pub(crate) fn split_signatures(module: &mut Module, splitter: &impl Splitter) {
+    let cx = module.context().clone();
     let mut conversion = Conversion::new(&cx, splitter);
     for function in module.functions_mut() {
         function.ty = conversion.form(function.ty).whole;
     }
-    Ok(())
+}
+
+/// The one value in which `parts` travel.
+pub(crate) fn pack(builder: &mut Builder<'_>, parts: &[Value]) -> Value {
+    if let [only] = parts {
+        return *only;
+    }
+    let types: Vec<Type> = parts.iter().map(|&part| builder.type_of(part)).collect();
+    builder.op(spv::CompositeConstruct, builder.cx.struct_type(&types), parts)
 }
 
 #[derive(Clone)]
@@ -54,7 +102,7 @@ struct Conversion<'a, S> {
     cx: &'a Context,
     splitter: &'a S,
     forms: FxHashMap<Type, Form>,
-    /// The parts of each value that splits, and the one converted form of each aggregate constant.
+    /// The parts of each value that splits, and the converted form of each aggregate that holds one.
     parts: FxHashMap<Value, Parts>,
 }
 
@@ -111,63 +159,53 @@ impl<'a, S: Splitter> Conversion<'a, S> {
         constants.iter().map(whole).collect()
     }
 
-    /// Takes apart `value`, which an operation or the caller gave whole.
-    fn unpack(&mut self, builder: &mut Builder<'_>, value: Value) {
-        let Form { whole, parts } = self.form(builder.type_of(value)).clone();
-        builder.body.set_type(value, whole);
-        if let Some(types @ [_, _, ..]) = parts.as_deref() {
-            let extract = |(index, &ty)| builder.op(spv::CompositeExtract, ty, &[value, self.cx.literal(index)]);
-            let parts = (0..).zip(types).map(extract).collect();
-            self.parts.insert(value, parts);
-        } else if parts.is_some() {
-            self.parts.insert(value, smallvec![value]);
+    /// Takes apart `whole`, which an operation or the caller gave in place of `old`.
+    fn unpack(&mut self, builder: &mut Builder<'_>, old: Value, whole: Value) {
+        let cx = self.cx;
+        let parts = match self.form(builder.type_of(old)).parts.as_deref() {
+            Some(types @ [_, _, ..]) => {
+                let extract = |(index, &ty)| builder.op(spv::CompositeExtract, ty, &[whole, cx.literal(index)]);
+                (0..).zip(types).map(extract).collect()
+            }
+            _ => smallvec![whole],
+        };
+        self.parts.insert(old, parts);
+    }
+
+    /// Gives each parameter whose type changes, with the one that takes its place.
+    fn convert_parameters(&mut self, body: &mut Body) -> Vec<(Value, Value)> {
+        let entry = body.blocks(Region::ROOT)[0];
+        let (mut parameters, mut changed) = (body.parameters().to_vec(), Vec::new());
+        for parameter in &mut parameters {
+            let ty = body.type_of(self.cx, *parameter);
+            let whole = self.form(ty).whole;
+            if whole != ty {
+                let old = std::mem::replace(parameter, body.add_argument(entry, whole));
+                changed.push((old, *parameter));
+            }
         }
+        body.set_arguments(entry, &parameters);
+        changed
     }
 
     fn convert_arguments(&mut self, body: &mut Body) {
-        for block in body.blocks(Region::ROOT)[1..].to_vec() {
-            let mut converted = Vec::new();
-            for argument in body.arguments(block).to_vec() {
-                let Form { whole, parts } = self.form(body.type_of(self.cx, argument)).clone();
-                if let Some(types) = parts {
-                    let parts: Parts = types.iter().map(|&ty| body.add_argument(block, ty)).collect();
-                    converted.extend_from_slice(&parts);
-                    self.parts.insert(argument, parts);
-                } else {
-                    body.set_type(argument, whole);
+        for position in 1..body.blocks(Region::ROOT).len() {
+            let block = body.blocks(Region::ROOT)[position];
+            let mut converted = Parts::new();
+            for argument in Parts::from(body.arguments(block)) {
+                let ty = body.type_of(self.cx, argument);
+                let Form { whole, parts } = self.form(ty).clone();
+                if whole == ty {
                     converted.push(argument);
+                    continue;
                 }
+                let types = parts.as_deref().unwrap_or(std::slice::from_ref(&whole));
+                let parts: Parts = types.iter().map(|&ty| body.add_argument(block, ty)).collect();
+                converted.extend_from_slice(&parts);
+                self.parts.insert(argument, parts);
             }
             body.set_arguments(block, &converted);
         }
-    }
-
-    /// Whether `value` had a type that splits. A result or argument may have a converted type by now.
-    fn splits(&mut self, value: Value) -> bool {
-        match self.cx.constant(value) {
-            Some(constant) => self.form(constant.ty).parts.is_some(),
-            None => self.parts.contains_key(&value),
-        }
-    }
-
-    fn convert_body(&mut self, scope: &mut Scope<'_>, body: &mut Body) -> Result<()> {
-        let cx = self.cx;
-        let constant_types =
-            body.root_ops().flat_map(|op| body.uses(op)).filter_map(|value| cx.constant(value)).map(|c| c.ty);
-        let mut last = Type::VOID;
-        let mut changes = |ty| std::mem::replace(&mut last, ty) != ty && self.form(ty).whole != ty;
-        if !body.value_types().chain(constant_types).any(&mut changes) {
-            return Ok(());
-        }
-        self.convert_arguments(body);
-        let mut parameters = body.parameters().to_vec();
-        rewrite_ops(cx, body, |builder, op| {
-            // Variables stay first in the entry block.
-            if builder.body.kind(op) != spv::Variable {
-                parameters.drain(..).for_each(|parameter| self.unpack(builder, parameter));
-            }
-            self.convert_op(scope, builder, op)
-        })
     }
 
     fn convert_op(&mut self, scope: &mut Scope<'_>, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
@@ -176,46 +214,65 @@ impl<'a, S: Splitter> Conversion<'a, S> {
                 builder.body.edges_mut(op)[index].arguments.extend(self.parts_of(argument)?);
             }
         }
-        let old: Parts = builder.body.operands(op).into();
-        let operands = old.iter().map(|&operand| self.parts_of(operand)).collect::<Result<SmallVec<[Parts; 4]>>>()?;
-        let result_parts = self.form(builder.body.result_type(op)).parts.clone();
-        let any_splits = result_parts.is_some() || old.iter().any(|&operand| self.splits(operand));
-        if any_splits && !self.takes_wholes(builder, op) {
+        let ty = builder.body.result_type(op);
+        let Form { whole, parts: result_parts } = self.form(ty).clone();
+        let (mut changes, mut splits) = (whole != ty, result_parts.is_some());
+        for &operand in builder.body.operands(op) {
+            let ty = builder.type_of(operand);
+            let form = self.form(ty);
+            changes |= form.whole != ty;
+            splits |= form.parts.is_some();
+        }
+        let is_split = if splits { !self.takes_wholes(builder, op)? } else { self.splitter.claims(builder.body, op) };
+        if !changes && !is_split {
+            return Ok(Rewrite::Keep);
+        }
+        let operands = builder.body.operands(op).iter().map(|&operand| self.parts_of(operand));
+        let operands = operands.collect::<Result<SmallVec<[Parts; 4]>>>()?;
+        if is_split {
             let parts = self.splitter.split_op(scope, builder, op, &operands)?;
-            return match (builder.body.result(op), result_parts, &parts[..]) {
-                (None, ..) => Ok(Rewrite::Erase),
-                (Some(_), None, &[only]) => Ok(Rewrite::Replace(only)),
-                (Some(result), Some(types), _) if types.len() == parts.len() => {
+            return match (builder.body.result(op), &parts[..]) {
+                (None, _) => Ok(Rewrite::Erase),
+                (Some(_), &[only]) if whole == ty => Ok(Rewrite::Replace(only)),
+                (Some(result), _) if parts.len() == result_parts.map_or(1, |types| types.len()) => {
                     self.parts.insert(result, parts);
                     Ok(Rewrite::Erase)
                 }
                 _ => Err(Error::internal("an operation was split into the wrong number of parts")),
             };
         }
-        for (index, parts) in operands.iter().enumerate() {
-            builder.body.operands_mut(op)[index] = if let [only] = parts[..] {
-                only
-            } else {
-                let types: Vec<Type> = parts.iter().map(|&part| builder.type_of(part)).collect();
-                builder.op(spv::CompositeConstruct, self.cx.struct_type(&types), parts)
-            };
+        let wholes: Parts = operands.iter().map(|parts| pack(builder, parts)).collect();
+        if whole == ty {
+            builder.body.set_operands(op, &wholes);
+            return Ok(Rewrite::Keep);
         }
-        builder.append(op);
-        builder.body.results(op).for_each(|result| self.unpack(builder, result));
+        let converted = builder.create(builder.body.kind(op), &[whole], &wholes, builder.body.attributes(op));
+        builder.body.set_flags(converted, builder.body.flags(op));
+        self.unpack(builder, builder.body.first_result(op), builder.body.first_result(converted));
         Ok(Rewrite::Erase)
     }
 
     /// Whether `op` only moves values across a call, or into or out of an array or struct.
-    fn takes_wholes(&mut self, builder: &Builder<'_>, op: Op) -> bool {
-        let is_aggregate = |ty| matches!(self.cx.type_kind(ty), TypeKind::Array(..) | TypeKind::Struct { .. });
-        match builder.body.kind(op) {
-            spv::FunctionCall | spv::ReturnValue => true,
-            spv::CompositeConstruct | spv::CompositeInsert => is_aggregate(builder.body.result_type(op)),
-            spv::CompositeExtract => {
-                let composite = builder.body.operands(op)[0];
-                is_aggregate(builder.type_of(composite)) && !self.splits(composite)
+    fn takes_wholes(&mut self, builder: &Builder<'_>, op: Op) -> Result<bool> {
+        let (cx, operands) = (self.cx, builder.body.operands(op));
+        let (mut ty, path) = match (builder.body.kind(op), operands) {
+            (spv::FunctionCall | spv::ReturnValue, _) => return Ok(true),
+            (spv::CompositeConstruct, _) => (builder.body.result_type(op), &[][..]),
+            (spv::CompositeExtract, [composite, path @ ..]) | (spv::CompositeInsert, [_, composite, path @ ..]) => {
+                (builder.type_of(*composite), path)
             }
-            _ => false,
+            _ => return Ok(false),
+        };
+        if !matches!(cx.type_kind(ty), TypeKind::Array(..) | TypeKind::Struct { .. }) {
+            return Ok(false);
         }
+        for &index in path {
+            if self.form(ty).parts.as_ref().is_some_and(|parts| parts.len() > 1) {
+                let error = Error::unsupported("the indices reach through an aggregate into a vector that is split");
+                return Err(error.with_help("extract the vector first, and then its lane"));
+            }
+            ty = cx.bits(index).and_then(|index| cx.member_type(ty, index)).unwrap_or(Type::VOID);
+        }
+        Ok(true)
     }
 }
