@@ -1,13 +1,29 @@
 //! The importers, which bring LLVM's and MLIR's modules into the `llvm` dialect.
 
+#[cfg(any(feature = "llvm", feature = "mlir"))]
+mod common;
+#[cfg(any(feature = "llvm", feature = "mlir"))]
+mod containment;
+#[cfg(feature = "llvm")]
+mod llvm;
+
 use spirula_core::{Context, Error, Module, Result};
 
-/// Reads LLVM assembly or bitcode. `name` is the file's name in diagnostics.
+#[cfg(any(feature = "llvm", feature = "mlir"))]
+pub(crate) use containment::exit_on_reader_crash;
+#[cfg(feature = "llvm")]
+pub(crate) use llvm::import_llvm;
+
+/// Without a foreign reader there is no crash to guard against.
+#[cfg(not(any(feature = "llvm", feature = "mlir")))]
+pub(crate) fn exit_on_reader_crash() {}
+
+#[cfg(not(feature = "llvm"))]
 pub(crate) fn import_llvm(_cx: &Context, _name: &str, _bytes: &[u8]) -> Result<Module> {
-    Err(Error::unsupported("this build cannot read LLVM IR"))
+    Err(Error::unsupported("this build cannot read LLVM IR").with_help("build spirula with the feature `llvm`"))
 }
 
 /// Reads MLIR text or bytecode. `name` is the file's name in diagnostics.
 pub(crate) fn import_mlir(_cx: &Context, _name: &str, _bytes: &[u8]) -> Result<Module> {
-    Err(Error::unsupported("this build cannot read MLIR"))
+    Err(Error::unsupported("this build cannot read MLIR").with_help("build spirula with the feature `mlir`"))
 }

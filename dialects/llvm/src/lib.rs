@@ -19,6 +19,7 @@
 //! | parameter | `zeroext`, `signext`, `noalias`, `nocapture`, `readonly`, `readnone` | unit |
 //! | parameter | `align`, `dereferenceable` | a number of bytes |
 //! | parameter, struct type, `alloca` | `name` | text |
+//! | function, global | `annotations` | a list of text, from `llvm.global.annotations` |
 //! | global | `align` | a number of bytes |
 //!
 //! Metadata becomes attributes: a node a list, a string text, an integer a number, and any other constant (a function,

@@ -1,0 +1,158 @@
+//! What the two importers agree on: the limits, the refusals, and the meaning of LLVM's special symbols.
+
+use spirula_core::{Attribute, Context, Error, Linkage, Module, Name, Result, Type, Value, limits};
+use spirula_llvm::DataLayout;
+
+/// An imported type, constant or attribute, and how many levels it has. Shared parts are imported once, so the depth
+/// of the importer's own recursion does not bound that.
+#[derive(Clone, Copy)]
+pub(super) struct Nested<T> {
+    pub(super) item: T,
+    pub(super) height: usize,
+}
+
+impl<T> Nested<T> {
+    pub(super) fn leaf(item: T) -> Nested<T> {
+        Nested { item, height: 0 }
+    }
+
+    /// The item, as a part of something whose height is being found in `height`.
+    pub(super) fn within(self, height: &mut usize) -> T {
+        *height = (*height).max(self.height + 1);
+        self.item
+    }
+}
+
+/// `what` is a plural, such as "types".
+pub(super) fn check_nesting(depth: usize, what: &str) -> Result<()> {
+    if depth > limits::NESTING {
+        return Err(Error::limit(format!("{what} are nested more than {} deep", limits::NESTING)));
+    }
+    Ok(())
+}
+
+pub(super) fn int_type(cx: &Context, width: u32) -> Result<Type> {
+    match width {
+        0 => Err(Error::unsupported("an integer type has no bits")),
+        1..=limits::INTEGER_WIDTH => Ok(cx.int_type(width)),
+        _ => Err(Error::limit(format!("`i{width}` is wider than the limit of {} bits", limits::INTEGER_WIDTH))),
+    }
+}
+
+pub(super) fn vector_type(cx: &Context, element: Type, lanes: u64) -> Result<Type> {
+    if lanes > limits::VECTOR_LENGTH.into() {
+        let message = format!("a vector of {lanes} lanes is longer than the limit of {}", limits::VECTOR_LENGTH);
+        return Err(Error::limit(message).with_help("use an array"));
+    }
+    Ok(cx.vector_type(element, lanes as u32))
+}
+
+pub(super) fn unsupported_type(text: &str) -> Error {
+    Error::unsupported(format!("the type `{text}` has no form in SPIR-V"))
+        .with_help("use integers, `half`, `bfloat`, `float`, `double`, and vectors of a fixed length")
+}
+
+pub(super) fn inline_assembly() -> Error {
+    Error::unsupported("inline assembly has no form in SPIR-V").with_help("use a builtin function instead")
+}
+
+pub(super) fn exceptions() -> Error {
+    Error::unsupported("exceptions have no form in SPIR-V").with_help("compile with `-fno-exceptions`")
+}
+
+pub(super) fn computed_goto() -> Error {
+    Error::unsupported("a branch to a computed address has no form in SPIR-V").with_help("use a `switch`")
+}
+
+pub(super) fn variadic_arguments() -> Error {
+    Error::unsupported("reading variadic arguments has no form in SPIR-V").with_help("pass a struct or an array")
+}
+
+pub(super) fn thread_local() -> Error {
+    Error::unsupported("a thread-local variable has no form in SPIR-V").with_help("use a variable of the kernel")
+}
+
+pub(super) fn indirect_function() -> Error {
+    Error::unsupported("an `ifunc` has no form in SPIR-V").with_help("call the function that it resolves to")
+}
+
+/// Refuses code that was compiled for another machine: its calling convention and address spaces mean something else.
+pub(super) fn check_triple(triple: &str) -> Result<()> {
+    if triple.starts_with("spir") || matches!(triple.split('-').next(), Some("" | "unknown")) {
+        return Ok(());
+    }
+    Err(Error::unsupported(format!("the module is for the target `{triple}`, not for SPIR-V"))
+        .with_help("compile the kernel with `--target=spirv64` or `--target=spir64`"))
+}
+
+/// An empty module with the triple and the data layout, each of which may be empty.
+pub(super) fn new_module(cx: &Context, triple: &str, layout: &str) -> Result<Module> {
+    check_triple(triple)?;
+    let mut module = Module::new(cx.clone());
+    for (key, text) in [("llvm.triple", triple), ("llvm.datalayout", layout)] {
+        if !text.is_empty() {
+            module.attributes = cx.with(module.attributes, key, cx.str_attribute(text));
+        }
+    }
+    DataLayout::of(&module)?;
+    Ok(module)
+}
+
+/// `llvm.uadd.with.overflow.v2i32` without `llvm.` and the suffixes that spell scalars, pointers and vectors.
+pub(super) fn intrinsic_stem(name: &str) -> &str {
+    let is_type = |part: &str| {
+        let scalar = part.strip_prefix('v').map_or(part, |rest| rest.trim_start_matches(|c: char| c.is_ascii_digit()));
+        let starts_with_digit = |rest: &str| rest.starts_with(|c: char| c.is_ascii_digit());
+        ["i", "f", "bf", "p"].iter().any(|letter| scalar.strip_prefix(letter).is_some_and(starts_with_digit))
+    };
+    let mut stem = name.strip_prefix("llvm.").unwrap_or(name);
+    while let Some((shorter, _)) = stem.rsplit_once('.').filter(|(_, last)| is_type(last)) {
+        stem = shorter;
+    }
+    stem
+}
+
+/// Whether the intrinsic only serves debug info, aliasing or LLVM's optimiser, with operands or a result that the
+/// `llvm` dialect has no type for.
+pub(super) fn is_left_out_intrinsic(stem: &str) -> bool {
+    ["dbg.", "experimental.convergence.", "experimental.noalias."].iter().any(|prefix| stem.starts_with(prefix))
+}
+
+/// Exports what an alias stands for under the alias's name too. SPIR-V gives a symbol one name, so this is a copy.
+pub(super) fn export_alias(module: &mut Module, alias: Name, linkage: Linkage, aliasee: Value) -> Result<()> {
+    if linkage != Linkage::External {
+        return Ok(());
+    }
+    let Some(mut copy) = module.context().symbol(aliasee).and_then(|name| module.function(name)).cloned() else {
+        return Err(Error::unsupported("an exported alias of a variable has no form in SPIR-V")
+            .with_help("give the alias internal linkage"));
+    };
+    (copy.name, copy.linkage) = (alias, linkage);
+    module.add_function(copy)
+}
+
+/// When a function of `llvm.global_ctors` or `llvm.global_dtors` runs, as SPIR-V's execution modes number it.
+#[derive(Clone, Copy)]
+pub(super) enum Structor {
+    Initializer = 33,
+    Finalizer = 34,
+}
+
+/// Records in the `spirv.ExecutionMode` metadata that the kernel at `address` constructs or destroys globals.
+pub(super) fn add_structor(module: &mut Module, address: Value, mode: Structor) -> Result<()> {
+    let cx = module.context().clone();
+    if !cx.symbol(address).and_then(|name| module.function(name)).is_some_and(|function| function.is_kernel) {
+        return Err(Error::unsupported("a constructor or destructor of globals is not a kernel, so nothing can run it")
+            .with_help("give it the calling convention `spir_kernel`, or use constant initializers"));
+    }
+    let function = cx.intern_attribute(spirula_core::AttributeKind::Constant(address));
+    let row = cx.array_attribute(&[function, cx.int_attribute(mode as i64)]);
+    let metadata = cx.get(module.attributes, "llvm.metadata").unwrap_or(Attribute::EMPTY);
+    module.attributes = cx.with(module.attributes, "llvm.metadata", cx.with_item(metadata, "spirv.ExecutionMode", row));
+    Ok(())
+}
+
+/// `bytes` without a UTF-8 byte-order mark.
+pub(super) fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}

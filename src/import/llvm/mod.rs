@@ -1,0 +1,77 @@
+//! Imports LLVM assembly and bitcode, in one walk over the module that LLVM has read and verified.
+//!
+//! All `unsafe` here is a call to LLVM's C API, and rests on one invariant: every reference belongs to the live,
+//! verified module of one [`Reader`], on that reader's thread, and its class is checked before a getter of that class.
+
+#![allow(unsafe_code)]
+
+mod attributes;
+mod body;
+mod constants;
+mod instructions;
+mod metadata;
+mod reader;
+mod symbols;
+mod text;
+mod types;
+
+use llvm_sys::prelude::{LLVMMetadataRef, LLVMTypeRef, LLVMValueRef};
+use rustc_hash::FxHashMap;
+use spirula_core::{Attribute, Context, Module, Name, Result, Type, Value};
+
+use self::reader::Reader;
+use super::common::{Nested, without_byte_order_mark};
+use super::containment::contain;
+
+/// Reads LLVM assembly or bitcode. `name` is the file's name in diagnostics.
+pub(crate) fn import_llvm(cx: &Context, name: &str, bytes: &[u8]) -> Result<Module> {
+    // LLVM's lexer needs a terminator.
+    let input = [without_byte_order_mark(bytes), &[0]].concat();
+    let (cx, file) = (cx.clone(), name.to_owned());
+    contain(name, bytes.len(), move || {
+        let mut reader = Reader::new();
+        let module = reader.read(&file, input).and_then(|()| Importer::new(&cx, &reader).module());
+        (module, reader)
+    })
+}
+
+/// What has been imported so far, by LLVM's pointer to it.
+struct Importer<'a> {
+    cx: &'a Context,
+    reader: &'a Reader,
+    attribute_kinds: attributes::AttributeKinds,
+    types: FxHashMap<LLVMTypeRef, Nested<Type>>,
+    constants: FxHashMap<LLVMValueRef, Nested<Value>>,
+    nodes: FxHashMap<LLVMValueRef, Nested<Attribute>>,
+    /// The name of each kind of metadata attachment; `None` for one that is left out.
+    attachment_names: FxHashMap<u32, Option<&'a str>>,
+    dictionaries: FxHashMap<instructions::Shape, Attribute>,
+    /// The dictionary that names each intrinsic; `None` for one that is left out.
+    intrinsics: FxHashMap<LLVMValueRef, Option<Attribute>>,
+    scope_names: FxHashMap<u32, Attribute>,
+    files: FxHashMap<LLVMMetadataRef, Name>,
+}
+
+impl<'a> Importer<'a> {
+    fn new(cx: &'a Context, reader: &'a Reader) -> Importer<'a> {
+        Importer {
+            cx,
+            reader,
+            attribute_kinds: attributes::AttributeKinds::new(),
+            types: FxHashMap::default(),
+            constants: FxHashMap::default(),
+            nodes: FxHashMap::default(),
+            attachment_names: FxHashMap::default(),
+            dictionaries: FxHashMap::default(),
+            intrinsics: FxHashMap::default(),
+            scope_names: FxHashMap::default(),
+            files: FxHashMap::default(),
+        }
+    }
+}
+
+/// Walks one of LLVM's linked lists.
+fn linked<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {
+    let present = |item: *mut T| (!item.is_null()).then_some(item);
+    std::iter::successors(present(first), move |&item| present(unsafe { next(item) }))
+}
