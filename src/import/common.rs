@@ -142,8 +142,10 @@ pub(super) enum Structor {
 pub(super) fn add_structor(module: &mut Module, address: Value, mode: Structor) -> Result<()> {
     let cx = module.context().clone();
     if !cx.symbol(address).and_then(|name| module.function(name)).is_some_and(|function| function.is_kernel) {
-        return Err(Error::unsupported("a constructor or destructor of globals is not a kernel, so nothing can run it")
-            .with_help("give it the calling convention `spir_kernel`, or use constant initializers"));
+        return Err(Error::unsupported(
+            "a constructor or destructor of globals is not a kernel, so nothing can run it",
+        )
+        .with_help("give it the calling convention `spir_kernel`, or use constant initializers"));
     }
     let function = cx.intern_attribute(spirula_core::AttributeKind::Constant(address));
     let row = cx.array_attribute(&[function, cx.int_attribute(mode as i64)]);

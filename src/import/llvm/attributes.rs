@@ -60,7 +60,10 @@ impl Importer<'_> {
         let strings: Vec<_> = (own.iter().filter(|&&attribute| unsafe { LLVMIsStringAttribute(attribute) } != 0))
             .map(|&attribute| {
                 let value = text::counted(|length| unsafe { LLVMGetStringAttributeValue(attribute, length) });
-                (text::counted(|length| unsafe { LLVMGetStringAttributeKind(attribute, length) }), cx.str_attribute(&value))
+                (
+                    text::counted(|length| unsafe { LLVMGetStringAttributeKind(attribute, length) }),
+                    cx.str_attribute(&value),
+                )
             })
             .collect();
         let strings: Vec<_> = strings.iter().map(|(key, value)| (&**key, *value)).collect();

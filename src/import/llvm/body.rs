@@ -144,7 +144,8 @@ impl<'i, 'a> BodyImporter<'i, 'a> {
 
     #[cold]
     fn blame(&mut self, error: Error, instruction: LLVMValueRef) -> Error {
-        let location = if self.importer.reader.has_debug_info() { self.location(instruction) } else { Location::UNKNOWN };
+        let location =
+            if self.importer.reader.has_debug_info() { self.location(instruction) } else { Location::UNKNOWN };
         let text = text::printed(instruction);
         error.at_location(self.importer.cx, location).at_instruction(text.lines().next().unwrap_or_default())
     }

@@ -51,7 +51,9 @@ impl Importer<'_> {
                 let operands = operands()?;
                 self.expression(constant, ty, &operands)?
             }
-            LLVMGlobalAliasValueKind => return self.nested_constant(unsafe { LLVMAliasGetAliasee(constant) }, depth + 1),
+            LLVMGlobalAliasValueKind => {
+                return self.nested_constant(unsafe { LLVMAliasGetAliasee(constant) }, depth + 1);
+            }
             LLVMInlineAsmValueKind => return Err(common::inline_assembly()),
             LLVMBlockAddressValueKind => return Err(common::computed_goto()),
             LLVMFunctionValueKind | LLVMGlobalVariableValueKind => {

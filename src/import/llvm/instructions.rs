@@ -15,13 +15,31 @@ use crate::import::common;
 
 /// These four are indexed by LLVM's C enumerations. Integer predicates start at 32.
 const INTEGER_PREDICATES: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
-const FLOAT_PREDICATES: [&str; 16] = [
-    "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true",
-];
+const FLOAT_PREDICATES: [&str; 16] =
+    ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true"];
 const ORDERINGS: [&str; 8] = ["", "unordered", "monotonic", "", "acquire", "release", "acq_rel", "seq_cst"];
 const ATOMIC_OPERATIONS: [&str; 21] = [
-    "xchg", "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "fadd", "fsub", "fmax", "fmin",
-    "uinc_wrap", "udec_wrap", "usub_cond", "usub_sat", "fmaximum", "fminimum",
+    "xchg",
+    "add",
+    "sub",
+    "and",
+    "nand",
+    "or",
+    "xor",
+    "max",
+    "min",
+    "umax",
+    "umin",
+    "fadd",
+    "fsub",
+    "fmax",
+    "fmin",
+    "uinc_wrap",
+    "udec_wrap",
+    "usub_cond",
+    "usub_sat",
+    "fmaximum",
+    "fminimum",
 ];
 
 /// The fast-math flags, from LLVM's lowest bit.
@@ -120,7 +138,9 @@ fn flags(instruction: LLVMValueRef, opcode: LLVMOpcode) -> Flags {
         if unsafe { get(instruction) } != 0 { flag } else { Flags::empty() }
     };
     match opcode {
-        LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMTrunc => flag(Flags::NSW, LLVMGetNSW) | flag(Flags::NUW, LLVMGetNUW),
+        LLVMAdd | LLVMSub | LLVMMul | LLVMShl | LLVMTrunc => {
+            flag(Flags::NSW, LLVMGetNSW) | flag(Flags::NUW, LLVMGetNUW)
+        }
         LLVMUDiv | LLVMSDiv | LLVMLShr | LLVMAShr => flag(Flags::EXACT, LLVMGetExact),
         LLVMOr => flag(Flags::DISJOINT, LLVMGetIsDisjoint),
         LLVMZExt | LLVMUIToFP => flag(Flags::NNEG, LLVMGetNNeg),
@@ -290,8 +310,12 @@ impl Importer<'_> {
         let predicate = |name| cx.dictionary(&[("predicate", cx.str_attribute(name))]);
         *self.dictionaries.entry(shape).or_insert_with(|| match shape {
             Shape::Access { align, is_volatile: false } => cx.dictionary(&[aligned(align)]),
-            Shape::Access { align, is_volatile: true } => cx.dictionary(&[aligned(align), ("volatile", Attribute::UNIT)]),
-            Shape::Alloca { element, align } => cx.dictionary(&[("element", cx.type_attribute(element)), aligned(align)]),
+            Shape::Access { align, is_volatile: true } => {
+                cx.dictionary(&[aligned(align), ("volatile", Attribute::UNIT)])
+            }
+            Shape::Alloca { element, align } => {
+                cx.dictionary(&[("element", cx.type_attribute(element)), aligned(align)])
+            }
             Shape::Address { element } => cx.dictionary(&[("element", cx.type_attribute(element))]),
             Shape::IntegerComparison(index) => predicate(INTEGER_PREDICATES[index]),
             Shape::FloatComparison(index) => predicate(FLOAT_PREDICATES[index]),
@@ -335,7 +359,8 @@ impl Importer<'_> {
         *self.intrinsics.entry(function).or_insert_with(|| {
             let (name, id) = (text::name_of(function), unsafe { LLVMGetIntrinsicID(function) });
             // Any name of an intrinsic that LLVM knows starts with its shortest one, whatever types follow.
-            let is_same = |prefix: &&str| id != 0 && unsafe { LLVMLookupIntrinsicID(prefix.as_ptr().cast(), prefix.len()) } == id;
+            let is_same =
+                |prefix: &&str| id != 0 && unsafe { LLVMLookupIntrinsicID(prefix.as_ptr().cast(), prefix.len()) } == id;
             let shortest = name.match_indices('.').map(|(end, _)| &name[..end]).chain([&*name]).find(is_same);
             let stem = shortest.map_or_else(|| common::intrinsic_stem(&name), |name| &name["llvm.".len()..]);
             (!common::is_left_out_intrinsic(stem)).then(|| cx.dictionary(&[("name", cx.str_attribute(stem))]))

@@ -38,7 +38,8 @@ fn attached(value: LLVMValueRef, get: AttachmentGetter) -> SmallVec<[(u32, LLVMM
     let mut count = 0;
     unsafe {
         let entries = get(value, &mut count);
-        let entry = |at| (LLVMValueMetadataEntriesGetKind(entries, at), LLVMValueMetadataEntriesGetMetadata(entries, at));
+        let entry =
+            |at| (LLVMValueMetadataEntriesGetKind(entries, at), LLVMValueMetadataEntriesGetMetadata(entries, at));
         let all = (0..count as u32).map(entry).collect();
         LLVMDisposeValueMetadataEntries(entries);
         all
@@ -83,7 +84,11 @@ impl<'a> Importer<'a> {
     }
 
     fn with_metadata(&self, dictionary: Attribute, entries: &[(&str, Attribute)]) -> Attribute {
-        if entries.is_empty() { dictionary } else { self.cx.with(dictionary, "llvm.metadata", self.cx.dictionary(entries)) }
+        if entries.is_empty() {
+            dictionary
+        } else {
+            self.cx.with(dictionary, "llvm.metadata", self.cx.dictionary(entries))
+        }
     }
 
     fn as_value(&self, node: LLVMMetadataRef) -> LLVMValueRef {
@@ -138,7 +143,8 @@ impl<'a> Importer<'a> {
                 LLVMMDTupleMetadataKind => {
                     let mut parts = vec![null_mut(); unsafe { LLVMGetMDNodeNumOperands(operand) } as usize];
                     unsafe { LLVMGetMDNodeOperands(operand, parts.as_mut_ptr()) };
-                    let items = parts.iter().map(|&part| Ok(self.nested_metadata(part, depth + 1)?.within(&mut height)));
+                    let items =
+                        parts.iter().map(|&part| Ok(self.nested_metadata(part, depth + 1)?.within(&mut height)));
                     cx.array_attribute(&items.collect::<Result<Vec<_>>>()?)
                 }
                 _ => Attribute::UNIT,
@@ -163,7 +169,9 @@ impl<'a> Importer<'a> {
     pub(super) fn function_location(&mut self, function: LLVMValueRef) -> Location {
         match unsafe { LLVMGetSubprogram(function) } {
             subprogram if subprogram.is_null() || !self.reader.has_debug_info() => Location::UNKNOWN,
-            subprogram => unsafe { self.position(LLVMDIScopeGetFile(subprogram), LLVMDISubprogramGetLine(subprogram), 0) },
+            subprogram => unsafe {
+                self.position(LLVMDIScopeGetFile(subprogram), LLVMDISubprogramGetLine(subprogram), 0)
+            },
         }
     }
 

@@ -41,7 +41,8 @@ impl Reader {
     pub(super) fn read(&mut self, file: &str, input: Vec<u8>) -> Result<()> {
         let mut message = null_mut();
         let failed = unsafe {
-            let buffer = LLVMCreateMemoryBufferWithMemoryRange(input.as_ptr().cast(), input.len() - 1, c"-".as_ptr(), 1);
+            let buffer =
+                LLVMCreateMemoryBufferWithMemoryRange(input.as_ptr().cast(), input.len() - 1, c"-".as_ptr(), 1);
             let failed = LLVMParseIRInContext2(self.context, buffer, &mut self.module, &mut message);
             LLVMDisposeMemoryBuffer(buffer);
             failed != 0

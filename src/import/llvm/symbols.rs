@@ -139,7 +139,9 @@ impl Importer<'_> {
         };
         for &row in cx.constant_operands(rows) {
             match (mode, cx.constant_operands(row)) {
-                (Some(mode), &[_, function, ..]) if !cx.is_zero(function) => common::add_structor(module, function, mode)?,
+                (Some(mode), &[_, function, ..]) if !cx.is_zero(function) => {
+                    common::add_structor(module, function, mode)?
+                }
                 (None, &[subject, text, ..]) => drop(annotate(module, subject, text)),
                 _ => {}
             }
@@ -156,7 +158,8 @@ fn annotate(module: &mut Module, subject: Value, text: Value) -> Option<()> {
             .find_map(|inner| cx.symbol(inner))
     };
     let characters = cx.constant_operands(module.global(symbol(text)?)?.initializer?);
-    let bytes: Vec<u8> = characters.iter().map_while(|&byte| cx.bits(byte).filter(|&bits| bits != 0)).map(|bits| bits as u8).collect();
+    let bytes: Vec<u8> =
+        characters.iter().map_while(|&byte| cx.bits(byte).filter(|&bits| bits != 0)).map(|bits| bits as u8).collect();
     let subject = symbol(subject)?;
     let attributes: &mut Attribute = match (module.function_index(subject), module.global_index(subject)) {
         (Some(index), _) => &mut module.functions_mut()[index].attributes,
