@@ -3,7 +3,7 @@
 use std::ptr::null_mut;
 
 use llvm_sys::core::*;
-use llvm_sys::debuginfo::LLVMMetadataKind::{LLVMMDStringMetadataKind, LLVMMDTupleMetadataKind};
+use llvm_sys::debuginfo::LLVMMetadataKind::*;
 use llvm_sys::debuginfo::*;
 use llvm_sys::prelude::*;
 use smallvec::SmallVec;
@@ -140,7 +140,8 @@ impl<'a> Importer<'a> {
                 LLVMMDStringMetadataKind => {
                     cx.str_attribute(&text::counted(|length| unsafe { LLVMGetMDString(operand, length) }))
                 }
-                LLVMMDTupleMetadataKind => {
+                // Wrapping a node of one constant as a value leaves only that constant's metadata.
+                LLVMMDTupleMetadataKind | LLVMConstantAsMetadataMetadataKind => {
                     let mut parts = vec![null_mut(); unsafe { LLVMGetMDNodeNumOperands(operand) } as usize];
                     unsafe { LLVMGetMDNodeOperands(operand, parts.as_mut_ptr()) };
                     let items =
