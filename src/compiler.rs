@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use spirula_core::{Context, Dialect, Module, Place, verify};
+use spirula_core::{Context, Dialect, Module, Place, limits, verify};
 use spirula_passes::rewrite::Rewriting;
 use spirula_passes::{Pass, Pipeline, Session};
 use tracing::info_span;
@@ -34,6 +34,8 @@ pub enum Placement {
 #[derive(Clone)]
 pub struct Compiler {
     target: Option<Target>,
+    /// Whether the target is sound, which is found once and reported by each compilation.
+    target_check: Result<()>,
     rewriting: Rewriting,
     dialects: Vec<&'static Dialect>,
     passes: Vec<(Placement, Pass)>,
@@ -47,6 +49,7 @@ impl Default for Compiler {
     fn default() -> Compiler {
         Compiler {
             target: None,
+            target_check: Ok(()),
             rewriting: Rewriting::default(),
             dialects: [&spirula_llvm::DIALECT].into_iter().chain(spirula_spv::DIALECTS).collect(),
             passes: Vec::new(),
@@ -67,6 +70,7 @@ impl Compiler {
     /// Sets the target. Printed IR that records another one is refused.
     #[must_use]
     pub fn with_target(mut self, target: Target) -> Compiler {
+        self.target_check = target.validate();
         self.target = Some(target);
         self
     }
@@ -177,7 +181,7 @@ impl Compiler {
     /// # Errors
     /// If the module is not valid, or has no form on the target.
     pub fn compile_module(&self, mut module: Module) -> Result<Output> {
-        contain(|| verify(&module))?;
+        contain(|| check_built(&module))?;
         self.finish(&mut module)
     }
 
@@ -187,7 +191,7 @@ impl Compiler {
     /// If there is no such pass, or one refuses the module, which is then fit only to be dropped.
     pub fn run_passes(&self, module: &mut Module, names: Option<&[&str]>) -> Result<Vec<Note>> {
         contain(|| {
-            verify(module)?;
+            check_built(module)?;
             let target = self.target_of(module)?;
             let session = self.session(&target, module);
             record::write(module, &target, session.optimize)?;
@@ -226,7 +230,11 @@ impl Compiler {
                 Err(Error::invalid("the input has been partly compiled for another target")
                     .with_help("give no target options, so that it resumes with the target that it records"))
             }
-            (recorded, own) => Ok(recorded.or_else(|| own.clone()).unwrap_or_default()),
+            (Some(recorded), _) => match recorded.validate() {
+                Ok(()) => Ok(recorded),
+                Err(error) => Err(Error::invalid(format!("the recorded target is wrong: {}", error.message()))),
+            },
+            (None, own) => self.target_check.clone().map(|()| own.clone().unwrap_or_default()),
         }
     }
 
@@ -255,6 +263,15 @@ impl Compiler {
 /// If `bytes` are not a SPIR-V module.
 pub fn disassemble(name: &str, bytes: &[u8]) -> Result<String> {
     in_file(name, contain(|| read::disassemble(name, bytes)))
+}
+
+/// Checks a module that no reader has vouched for.
+fn check_built(module: &Module) -> Result<()> {
+    // The limits are on what a front end makes. Passes may go a little past them.
+    if record::target(module)?.is_none() {
+        limits::check(module.context())?;
+    }
+    verify(module)
 }
 
 /// Names the input in an error that has no better place.

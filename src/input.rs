@@ -29,11 +29,7 @@ pub(crate) fn read(cx: &Context, name: &str, bytes: &[u8]) -> Result<Module> {
         Kind::Llvm => import::import_llvm(cx, name, bytes),
         Kind::Mlir => import::import_mlir(cx, name, bytes),
         Kind::SpirV => read::read(cx, name, bytes),
-        Kind::PrintedIr => {
-            let module = spirula_core::parse(cx, name, text_of(bytes)?)?;
-            spirula_core::verify(&module)?;
-            Ok(module)
-        }
+        Kind::PrintedIr => spirula_core::parse(cx, name, text_of(bytes)?),
     }
 }
 

@@ -2,20 +2,40 @@
 //!
 //! Values and blocks are numbered in the order of their definitions, so the text does not depend on handles.
 
+mod aliases;
+
 use std::fmt::{self, Write};
 
+use rustc_hash::FxHashMap;
+
+use self::aliases::Census;
+pub(crate) use self::aliases::Entity;
 use crate::{
-    Attribute, AttributeKind, Body, Constant, ConstantKind, Context, Function, Global, Linkage, Location, Module, Name,
-    Op, Region, Type, TypeKind, Value,
+    Attribute, AttributeKind, Body, Constant, ConstantKind, Context, FloatKind, Function, Global, Linkage, Location,
+    Module, Name, Op, Region, Type, TypeKind, Value,
 };
+
+/// The number in the first line. Text of one version must stay readable for ever.
+pub(crate) const FORMAT_VERSION: u32 = 1;
 
 /// How much of a type, constant or operation a diagnostic quotes.
 const EXCERPT_LENGTH: usize = 240;
 
 impl fmt::Display for Module {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Printer::new(self.context(), out).module(self)
+        let mut printer = Printer::new(self.context(), out);
+        printer.census = Some(Census::default());
+        printer.module(self)?;
+        let aliased = printer.census.take().map(Census::aliased).unwrap_or_default();
+        writeln!(printer, "spirula.ir {FORMAT_VERSION}")?;
+        aliased.into_iter().try_for_each(|entity| printer.alias_definition(entity))?;
+        printer.module(self)
     }
+}
+
+/// Whether `character` may be part of a name that is not quoted.
+pub(crate) fn is_identifier_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || matches!(character, '_' | '.')
 }
 
 impl Context {
@@ -57,15 +77,27 @@ struct Printer<'a> {
     /// By index; empty in an excerpt, which shows the indices themselves.
     value_numbers: Vec<usize>,
     block_numbers: Vec<usize>,
+    /// Present in the dry run, which writes nothing.
+    census: Option<Census>,
+    aliases: FxHashMap<Entity, usize>,
+}
+
+impl Write for Printer<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let Some(census) = &mut self.census else { return self.out.write_str(text) };
+        census.length += text.len();
+        Ok(())
+    }
 }
 
 impl<'a> Printer<'a> {
     fn new(cx: &'a Context, out: &'a mut dyn Write) -> Printer<'a> {
-        Printer { cx, out, value_numbers: Vec::new(), block_numbers: Vec::new() }
+        let (value_numbers, block_numbers, aliases) = Default::default();
+        Printer { cx, out, value_numbers, block_numbers, census: None, aliases }
     }
 
     fn put(&mut self, text: &str) -> fmt::Result {
-        self.out.write_str(text)
+        self.write_str(text)
     }
 
     fn list<T>(
@@ -86,8 +118,8 @@ impl<'a> Printer<'a> {
     /// A name, quoted unless it is an identifier.
     fn word(&mut self, text: &str) -> fmt::Result {
         let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-            && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
-        if is_plain { self.put(text) } else { write!(self.out, "{text:?}") }
+            && text.chars().all(is_identifier_character);
+        if is_plain { self.put(text) } else { write!(self, "{text:?}") }
     }
 
     fn symbol(&mut self, name: Name) -> fmt::Result {
@@ -95,14 +127,60 @@ impl<'a> Printer<'a> {
         self.word(self.cx.text(name))
     }
 
+    fn entity(&mut self, entity: Entity) -> fmt::Result {
+        if let Some(&number) = self.aliases.get(&entity) {
+            return write!(self, "${number}");
+        }
+        if self.census.as_mut().is_some_and(|census| census.revisit(entity)) {
+            return Ok(());
+        }
+        let start = self.census.as_ref().map_or(0, |census| census.length);
+        match entity {
+            Entity::Type(ty) => self.plain_type(ty),
+            Entity::Attribute(attribute) => self.plain_attribute(attribute),
+            Entity::Constant(value) => self.plain_value(value),
+        }?;
+        self.census.iter_mut().for_each(|census| census.measure(entity, start));
+        Ok(())
+    }
+
+    fn alias_definition(&mut self, entity: Entity) -> fmt::Result {
+        let keyword = match entity {
+            Entity::Type(_) => "type",
+            Entity::Attribute(_) => "attribute",
+            Entity::Constant(_) => "value",
+        };
+        let number = self.aliases.len();
+        self.list(&format!("{keyword} ${number} = "), [entity], "\n", Self::entity)?;
+        self.aliases.insert(entity, number);
+        Ok(())
+    }
+
     fn ty(&mut self, ty: Type) -> fmt::Result {
+        self.entity(Entity::Type(ty))
+    }
+
+    fn attribute(&mut self, attribute: Attribute) -> fmt::Result {
+        match self.cx.attribute_kind(attribute) {
+            AttributeKind::Type(ty) => self.ty(ty),
+            _ => self.entity(Entity::Attribute(attribute)),
+        }
+    }
+
+    fn value(&mut self, value: Value) -> fmt::Result {
+        // A symbol reads better by its name, however long that is.
+        let is_plain = !value.is_constant() || self.cx.symbol(value).is_some();
+        if is_plain { self.plain_value(value) } else { self.entity(Entity::Constant(value)) }
+    }
+
+    fn plain_type(&mut self, ty: Type) -> fmt::Result {
         match self.cx.type_kind(ty) {
             TypeKind::Void => self.put("void"),
-            TypeKind::Int(width) => write!(self.out, "i{width}"),
+            TypeKind::Int(width) => write!(self, "i{width}"),
             TypeKind::Float(format) => self.put(format.keyword()),
             TypeKind::Vector(element, lanes) => self.list(&format!("vector<{lanes}, "), [element], ">", Self::ty),
             TypeKind::Array(element, length) => self.list(&format!("array<{length}, "), [element], ">", Self::ty),
-            TypeKind::Pointer(space) => write!(self.out, "ptr<{space}>"),
+            TypeKind::Pointer(space) => write!(self, "ptr<{space}>"),
             TypeKind::TypedPointer(storage, pointee) => {
                 self.list(&format!("ptr<{storage}, "), [pointee], ">", Self::ty)
             }
@@ -122,14 +200,14 @@ impl<'a> Printer<'a> {
     fn dialect_item(&mut self, sigil: &str, name: &str, parameters: &[Attribute]) -> fmt::Result {
         self.put(sigil)?;
         self.word(name)?;
-        self.list("<", parameters.iter().copied(), ">", Self::attribute)
+        if parameters.is_empty() { Ok(()) } else { self.list("<", parameters.iter().copied(), ">", Self::attribute) }
     }
 
-    fn attribute(&mut self, attribute: Attribute) -> fmt::Result {
+    fn plain_attribute(&mut self, attribute: Attribute) -> fmt::Result {
         match self.cx.attribute_kind(attribute) {
             AttributeKind::Unit => self.put("unit"),
-            AttributeKind::Int(number) => write!(self.out, "{number}"),
-            AttributeKind::Str(text) => write!(self.out, "{text:?}"),
+            AttributeKind::Int(number) => write!(self, "{number}"),
+            AttributeKind::Str(text) => write!(self, "{text:?}"),
             AttributeKind::Type(ty) => self.ty(ty),
             AttributeKind::Constant(value) => self.list("const(", [value], ")", Self::value),
             AttributeKind::Array(items) => self.list("[", items.iter().copied(), "]", Self::attribute),
@@ -148,26 +226,26 @@ impl<'a> Printer<'a> {
 
     fn location(&mut self, location: Location) -> fmt::Result {
         let Some((file, line, column)) = self.cx.position(location) else { return Ok(()) };
-        write!(self.out, " loc({:?}, {line}, {column})", self.cx.text(file))
+        let file = self.cx.text(file);
+        write!(self, " loc({file:?}, {line}, {column})")
     }
 
-    fn value(&mut self, value: Value) -> fmt::Result {
+    fn plain_value(&mut self, value: Value) -> fmt::Result {
         let Some(Constant { ty, kind }) = self.cx.constant(value) else {
             let index = value.0 as usize;
-            return write!(self.out, "%{}", self.value_numbers.get(index).unwrap_or(&index));
+            let number = *self.value_numbers.get(index).unwrap_or(&index);
+            return write!(self, "%{number}");
         };
         match kind {
-            ConstantKind::Bits(bits) if self.cx.float_kind(ty).is_some() => write!(self.out, "{bits:#x}"),
-            ConstantKind::Bits(_) | ConstantKind::WideBits(_) => {
-                write!(self.out, "{}", self.cx.big_bits(value).unwrap_or_default())
-            }
+            ConstantKind::Bits(bits) => self.bits(ty, bits),
+            ConstantKind::WideBits(_) => self.put(&self.cx.big_bits(value).unwrap_or_default().to_string()),
             ConstantKind::Null => self.put("null"),
             ConstantKind::Undef => self.put("undef"),
             ConstantKind::Composite(members) => self.list("[", members.iter().copied(), "]", Self::value),
             ConstantKind::Address(name) => self.symbol(name),
             ConstantKind::Expression { kind, flags, attributes, operands } => {
-                self.put(self.cx.info(kind).name())?;
-                flags.keywords().try_for_each(|keyword| write!(self.out, " {keyword}"))?;
+                self.word(self.cx.info(kind).name())?;
+                flags.keywords().try_for_each(|keyword| write!(self, " {keyword}"))?;
                 self.list("(", operands.iter().copied(), ")", Self::value)?;
                 self.attributes(" ", attributes)
             }
@@ -175,17 +253,29 @@ impl<'a> Printer<'a> {
         self.list(":", [ty], "", Self::ty)
     }
 
+    fn bits(&mut self, ty: Type, bits: u64) -> fmt::Result {
+        // `Debug` gives the shortest decimal that reads back as the same float.
+        let (single, double) = (f32::from_bits(bits as u32), f64::from_bits(bits));
+        match self.cx.float_kind(ty) {
+            Some(FloatKind::Single) if single.is_finite() => write!(self, "{single:?}"),
+            Some(FloatKind::Double) if double.is_finite() => write!(self, "{double:?}"),
+            Some(_) => write!(self, "{bits:#x}"),
+            None => write!(self, "{bits}"),
+        }
+    }
+
     fn op_head(&mut self, body: &Body, op: Op) -> fmt::Result {
         let cx = self.cx;
         let has_results = body.result(op).is_some();
         self.list("", body.results(op), if has_results { " = " } else { "" }, Self::value)?;
-        self.put(cx.info(body.kind(op)).name())?;
-        body.flags(op).keywords().try_for_each(|keyword| write!(self.out, " {keyword}"))?;
+        self.word(cx.info(body.kind(op)).name())?;
+        body.flags(op).keywords().try_for_each(|keyword| write!(self, " {keyword}"))?;
         self.list("(", body.operands(op).iter().copied(), ")", Self::value)?;
         if !body.edges(op).is_empty() {
             self.list(" [", body.edges(op), "]", |printer, edge| {
                 let index = edge.target.index();
-                write!(printer.out, "^{}", printer.block_numbers.get(index).unwrap_or(&index))?;
+                let number = *printer.block_numbers.get(index).unwrap_or(&index);
+                write!(printer, "^{number}")?;
                 printer.list("(", edge.arguments.iter().copied(), ")", Self::value)
             })?;
         }
@@ -196,20 +286,21 @@ impl<'a> Printer<'a> {
     fn region(&mut self, body: &Body, region: Region, indent: usize) -> fmt::Result {
         self.put(" body {\n")?;
         for &block in body.blocks(region) {
-            write!(self.out, "{:indent$}^{}", "", self.block_numbers[block.index()])?;
+            let number = self.block_numbers[block.index()];
+            write!(self, "{:indent$}^{number}", "")?;
             self.list("(", body.arguments(block), "):\n", |printer, &argument| {
                 printer.value(argument)?;
                 printer.list(": ", [body.type_of(printer.cx, argument)], "", Self::ty)
             })?;
             for &op in body.ops(block) {
-                write!(self.out, "{:indent$}  ", "")?;
+                write!(self, "{:indent$}  ", "")?;
                 self.op_head(body, op)?;
                 self.location(body.location(op))?;
                 body.regions(op).iter().try_for_each(|&nested| self.region(body, nested, indent + 2))?;
                 self.put("\n")?;
             }
         }
-        write!(self.out, "{:indent$}}}", "")
+        write!(self, "{:indent$}}}", "")
     }
 
     fn number(&mut self, body: &Body) {
@@ -264,9 +355,9 @@ impl<'a> Printer<'a> {
     }
 
     fn module(&mut self, module: &Module) -> fmt::Result {
-        self.put("spirula.ir 1")?;
-        self.attributes(" ", module.attributes)?;
-        self.put("\n")?;
+        if module.attributes != Attribute::EMPTY {
+            self.list("module ", [module.attributes], "\n", Self::attribute)?;
+        }
         module.globals().iter().try_for_each(|global| self.global(global))?;
         module.functions().iter().try_for_each(|function| self.function(function))
     }
