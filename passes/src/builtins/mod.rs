@@ -1,5 +1,182 @@
-//! Lowers calls to OpenCL C and SPIR-V builtins.
+//! Lowers the builtins of OpenCL C and the `__spirv_*` builtins, which are known by their mangled names.
+//!
+//! ```text
+//! %i = llvm.call(@_Z13get_global_idj, 0)       %v = llvm.load(@__spirv_BuiltInGlobalInvocationId)
+//!                                              %i = spv.CompositeExtract(%v, 0)
+//! %m = llvm.call(@_Z3maxjj, %a, %b)            %m = ocl.u_max(%a, %b)
+//! ```
+//!
+//! Afterwards no builtin is declared, builtin variables are `Input` globals that are only loaded whole, and images,
+//! samplers, events, queues and pipes have their `!spirv.X` types.
 
+mod arithmetic;
+mod blocks;
+mod call;
+mod callee;
+mod conversions;
+mod demangle;
+mod enqueue;
+pub(crate) mod handles;
+mod images;
+pub(crate) mod instruction;
+pub(crate) mod memory_model;
+pub(crate) mod names;
+mod recover;
+pub(crate) mod row;
+mod spirv;
+pub(crate) mod table;
+pub(crate) mod variables;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use spirula_core::{Attribute, Builder, Context, Error, Module, Name, Op, Result, Type, TypeKind, Value};
+use spirula_llvm::{self as llvm, DataLayout};
+use spirula_spv::{self as spv, Target};
+
+use self::call::Call;
+use self::callee::{Callee, Meaning};
+use crate::Session;
+use crate::driver::{Rewrite, for_each_body, remove_dead_ops, rewrite_ops};
 use crate::pipeline::Stage;
 
-pub(crate) const PASSES: Stage = &[];
+pub(crate) const PASSES: Stage = &[("builtins", lower_builtins)];
+
+/// The builtins that a module declares, by their symbols.
+type Callees<'a> = FxHashMap<Name, Callee<'a>>;
+
+fn lower_builtins(module: &mut Module, session: &Session<'_>) -> Result<()> {
+    let (cx, layout) = (&module.context().clone(), &DataLayout::of(module)?);
+    blocks::forget_addresses(module, session)?;
+    let places = variables::adopt_globals(module, layout)?;
+    let callees = &declared_builtins(cx, module, layout)?;
+    recover::recover_handles(module, layout, callees)?;
+    if callees.is_empty() && places.is_empty() {
+        return Ok(());
+    }
+    for_each_body(module, session, |scope, body| {
+        let lowering = Lowering { module: scope.module, target: session.target, layout };
+        let (mut places, mut takes_blocks) = (places.clone(), false);
+        rewrite_ops(cx, body, |builder, op| {
+            let is_call = builder.body.kind(op) == llvm::Call;
+            if let Some(name) =
+                builder.body.uses(op).skip(is_call.into()).find_map(|used| builtin_at(cx, callees, used))
+            {
+                return Err(address_taken(name));
+            }
+            let traced =
+                if places.is_empty() { Rewrite::Keep } else { variables::trace(builder, layout, &mut places, op)? };
+            let symbol = if is_call { cx.symbol(builder.body.operands(op)[0]) } else { None };
+            let Some(callee) = symbol.and_then(|name| callees.get(&name)) else { return Ok(traced) };
+            takes_blocks |= callee.signature.name.contains("_kernel_");
+            lowering.call(builder, op, callee)
+        })?;
+        if takes_blocks {
+            // No target can hold a function's address, so the casts that led to a block's kernel must go.
+            remove_dead_ops(cx, body);
+        }
+        Ok(())
+    })?;
+    refuse_addresses_in_globals(cx, module, callees)?;
+    module.retain_symbols(|name| !callees.contains_key(&name));
+    Ok(())
+}
+
+/// Reads each declaration, and declares the variables that the builtins among them read.
+fn declared_builtins<'a>(cx: &'a Context, module: &mut Module, layout: &DataLayout) -> Result<Callees<'a>> {
+    let mut callees = Callees::default();
+    for index in 0..module.functions().len() {
+        let function = &module.functions()[index];
+        let Some(mut callee) = callee::recognize(cx, function) else { continue };
+        let (name, result) = (function.name, cx.signature(function.ty).0);
+        if let Some(built_in) = callee.meaning.built_in() {
+            callee.variable = Some(variables::declare(module, layout, built_in, result)?);
+        }
+        callees.insert(name, callee);
+    }
+    Ok(callees)
+}
+
+/// The name of the builtin whose address `value` is.
+fn builtin_at<'a>(cx: &Context, callees: &Callees<'a>, value: Value) -> Option<&'a str> {
+    callees.get(&cx.symbol(value)?).map(|callee| callee.signature.name)
+}
+
+fn address_taken(name: &str) -> Error {
+    let error = Error::unsupported(format!("the builtin `{name}` is an instruction, so it has no address"));
+    error.with_help("call it from a function of the module, and take that function's address")
+}
+
+fn refuse_addresses_in_globals(cx: &Context, module: &Module, callees: &Callees<'_>) -> Result<()> {
+    let mut seen = FxHashSet::default();
+    for global in module.globals() {
+        let mut pending: Vec<Value> = global.initializer.into_iter().collect();
+        while let Some(constant) = pending.pop() {
+            if let Some(name) = builtin_at(cx, callees, constant) {
+                return Err(address_taken(name).in_symbol(cx.text(global.name)));
+            }
+            let operands = cx.constant_operands(constant);
+            if !operands.is_empty() && seen.insert(constant) {
+                pending.extend(operands);
+            }
+        }
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct Lowering<'a> {
+    module: &'a Module,
+    target: &'a Target,
+    layout: &'a DataLayout,
+}
+
+impl Lowering<'_> {
+    /// Lowers a call. C++ passes and returns structs through memory, and a builtin works on their values.
+    fn call(&self, builder: &mut Builder<'_>, op: Op, callee: &Callee<'_>) -> Result<Rewrite> {
+        let (cx, Lowering { module, target, layout }) = (builder.cx, *self);
+        let mut arguments: SmallVec<[Value; 8]> = builder.body.operands(op)[1..].into();
+        let passing = cx.get_items(builder.body.attributes(op), "parameters");
+        let in_memory = |attributes: Attribute, key| cx.get_type(attributes, key).map(|ty| value_type(cx, callee, ty));
+        for (argument, &attributes) in arguments.iter_mut().zip(passing) {
+            if let Some(ty) = in_memory(attributes, "byval").filter(|_| !takes_range(callee)) {
+                *argument = builder.op(llvm::Load, ty, &[*argument]);
+            }
+        }
+        let stored = passing.first().and_then(|&attributes| in_memory(attributes, "sret")).zip(arguments.first());
+        let returned = builder.body.result_type(op);
+        let result = stored.map_or(returned, |(ty, _)| ty);
+        let arguments = &arguments[usize::from(stored.is_some())..];
+        let mut call = Call { builder, cx, module, target, layout, callee, op, arguments, result };
+        let value = match &callee.meaning {
+            Meaning::Row(row) => call.lower_row(row),
+            Meaning::Instruction(kind) => call.lower_instruction(*kind),
+            Meaning::Variable(_) => call.read_variable(),
+            Meaning::SmallFloat(conversion) => conversion.lower(&mut call),
+            Meaning::Refused(error) => Err(error.clone()),
+        }?;
+        call.require(value.map_or(Type::VOID, |value| call.type_of(value)) == result, "another result")?;
+        match (value, stored) {
+            (Some(value), Some((_, &address))) if returned == Type::VOID => call.store(address, value)?,
+            (Some(value), None) => return Ok(Rewrite::Replace(value)),
+            _ => call.require(returned == Type::VOID, "one result")?,
+        }
+        Ok(Rewrite::Erase)
+    }
+}
+
+/// Whether `callee` takes an `ndrange_t`, which stays in memory.
+fn takes_range(callee: &Callee<'_>) -> bool {
+    let ops = [spv::EnqueueKernel, spv::GetKernelNDrangeSubGroupCount, spv::GetKernelNDrangeMaxSubGroupSize];
+    callee.meaning.op().is_some_and(|kind| ops.contains(&kind))
+}
+
+/// The value in a struct that is passed through memory: the one member of a class that only wraps a number.
+fn value_type(cx: &Context, callee: &Callee<'_>, mut ty: Type) -> Type {
+    let on_structs = [spv::CompositeConstruct, spv::SpecConstantComposite, spv::BuildNDRange];
+    if !callee.meaning.op().is_some_and(|kind| on_structs.contains(&kind)) {
+        while let TypeKind::Struct { fields: &[member], .. } = cx.type_kind(ty) {
+            ty = member;
+        }
+    }
+    ty
+}
