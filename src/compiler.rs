@@ -168,6 +168,17 @@ impl Compiler {
         in_file(name, contain(|| input::read(&self.context()?, name, bytes)))
     }
 
+    /// Reads a copy of a live MLIR module, as [`Compiler::import`] reads its text, for [`Compiler::compile_module`].
+    /// It works in the module's MLIR context, and may load dialects there.
+    ///
+    /// # Errors
+    /// If the module is not valid, or holds an operation that has no lowering.
+    #[cfg(feature = "mlir")]
+    pub fn import_mlir(&self, module: &melior::ir::Module<'_>) -> Result<Module> {
+        let _span = info_span!("stage", name = "import").entered();
+        contain(|| crate::import::import_live_module(&self.context()?, module))
+    }
+
     /// Compiles any input that [`Compiler::import`] reads. Printed IR resumes after the passes that it records.
     ///
     /// # Errors

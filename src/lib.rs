@@ -14,6 +14,8 @@ mod read;
 mod record;
 
 pub use compiler::{Compiler, Placement, disassemble};
+#[cfg(feature = "mlir")]
+pub use melior;
 pub use output::Output;
 pub use spirula_core as ir;
 pub use spirula_core::{Error, ErrorKind, Result};

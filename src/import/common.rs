@@ -1,7 +1,34 @@
-//! What the two importers agree on: the limits, the refusals, and the meaning of LLVM's special symbols.
+//! What the two importers agree on: the limits, the refusals, and the spelling of attributes.
 
-use spirula_core::{Attribute, Context, Error, Linkage, Module, Name, Result, Type, Value, limits};
+use num_bigint::BigInt;
+use spirula_core::{Attribute, Context, Error, Module, Result, Type, Value, limits};
 use spirula_llvm::DataLayout;
+
+/// These two are indexed by enumerations that LLVM's C API and MLIR number alike.
+pub(super) const ORDERINGS: [&str; 8] = ["", "unordered", "monotonic", "", "acquire", "release", "acq_rel", "seq_cst"];
+pub(super) const ATOMIC_OPERATIONS: [&str; 21] = [
+    "xchg",
+    "add",
+    "sub",
+    "and",
+    "nand",
+    "or",
+    "xor",
+    "max",
+    "min",
+    "umax",
+    "umin",
+    "fadd",
+    "fsub",
+    "fmax",
+    "fmin",
+    "uinc_wrap",
+    "udec_wrap",
+    "usub_cond",
+    "usub_sat",
+    "fmaximum",
+    "fminimum",
+];
 
 /// An imported type, constant or attribute, and how many levels it has. Shared parts are imported once, so the depth
 /// of the importer's own recursion does not bound that.
@@ -68,6 +95,10 @@ pub(super) fn variadic_arguments() -> Error {
     Error::unsupported("reading variadic arguments has no form in SPIR-V").with_help("pass a struct or an array")
 }
 
+pub(super) fn operand_bundle(tag: &str) -> Error {
+    Error::unsupported(format!("the operand bundle `{tag}` has no form in SPIR-V"))
+}
+
 pub(super) fn thread_local() -> Error {
     Error::unsupported("a thread-local variable has no form in SPIR-V").with_help("use a variable of the kernel")
 }
@@ -118,40 +149,27 @@ pub(super) fn is_left_out_intrinsic(stem: &str) -> bool {
     ["dbg.", "experimental.convergence.", "experimental.noalias."].iter().any(|prefix| stem.starts_with(prefix))
 }
 
-/// Exports what an alias stands for under the alias's name too. SPIR-V gives a symbol one name, so this is a copy.
-pub(super) fn export_alias(module: &mut Module, alias: Name, linkage: Linkage, aliasee: Value) -> Result<()> {
-    if linkage != Linkage::External {
-        return Ok(());
-    }
-    let Some(mut copy) = module.context().symbol(aliasee).and_then(|name| module.function(name)).cloned() else {
-        return Err(Error::unsupported("an exported alias of a variable has no form in SPIR-V")
-            .with_help("give the alias internal linkage"));
-    };
-    (copy.name, copy.linkage) = (alias, linkage);
-    module.add_function(copy)
+pub(super) fn exported_name(bytes: &[u8]) -> Result<&str> {
+    str::from_utf8(bytes).map_err(|_| {
+        Error::unsupported(format!("the name `@{}` is not UTF-8, as SPIR-V's names are", bytes.escape_ascii()))
+    })
 }
 
-/// When a function of `llvm.global_ctors` or `llvm.global_dtors` runs, as SPIR-V's execution modes number it.
-#[derive(Clone, Copy)]
-pub(super) enum Structor {
-    Initializer = 33,
-    Finalizer = 34,
+pub(super) fn struct_attributes(cx: &Context, name: &str) -> Attribute {
+    if name.is_empty() { Attribute::EMPTY } else { cx.dictionary(&[("name", cx.str_attribute(name))]) }
 }
 
-/// Records in the `spirv.ExecutionMode` metadata that the kernel at `address` constructs or destroys globals.
-pub(super) fn add_structor(module: &mut Module, address: Value, mode: Structor) -> Result<()> {
-    let cx = module.context().clone();
-    if !cx.symbol(address).and_then(|name| module.function(name)).is_some_and(|function| function.is_kernel) {
-        return Err(Error::unsupported(
-            "a constructor or destructor of globals is not a kernel, so nothing can run it",
-        )
-        .with_help("give it the calling convention `spir_kernel`, or use constant initializers"));
+/// `dictionary` with the dictionaries of the parameters or arguments, unless all are empty.
+pub(super) fn with_parameters(cx: &Context, dictionary: Attribute, parameters: &[Attribute]) -> Attribute {
+    if parameters.iter().all(|&parameter| parameter == Attribute::EMPTY) {
+        return dictionary;
     }
-    let function = cx.intern_attribute(spirula_core::AttributeKind::Constant(address));
-    let row = cx.array_attribute(&[function, cx.int_attribute(mode as i64)]);
-    let metadata = cx.get(module.attributes, "llvm.metadata").unwrap_or(Attribute::EMPTY);
-    module.attributes = cx.with(module.attributes, "llvm.metadata", cx.with_item(metadata, "spirv.ExecutionMode", row));
-    Ok(())
+    cx.with(dictionary, "parameters", cx.array_attribute(parameters))
+}
+
+/// The constant with the two's complement of `number`, which fits in `ty`.
+pub(super) fn big_constant(cx: &Context, ty: Type, number: &BigInt) -> Value {
+    cx.big_int(ty, (number + (BigInt::from(1) << cx.scalar_width(ty).unwrap_or(64))).magnitude())
 }
 
 /// `bytes` without a UTF-8 byte-order mark.

@@ -6,13 +6,20 @@ mod common;
 mod containment;
 #[cfg(feature = "llvm")]
 mod llvm;
+#[cfg(feature = "mlir")]
+mod mlir;
+#[cfg(any(feature = "llvm", feature = "mlir"))]
+mod special;
 
+#[cfg(not(all(feature = "llvm", feature = "mlir")))]
 use spirula_core::{Context, Error, Module, Result};
 
 #[cfg(any(feature = "llvm", feature = "mlir"))]
 pub(crate) use containment::exit_on_reader_crash;
 #[cfg(feature = "llvm")]
 pub(crate) use llvm::import_llvm;
+#[cfg(feature = "mlir")]
+pub(crate) use mlir::{import_live_module, import_mlir};
 
 /// Without a foreign reader there is no crash to guard against.
 #[cfg(not(any(feature = "llvm", feature = "mlir")))]
@@ -23,7 +30,7 @@ pub(crate) fn import_llvm(_cx: &Context, _name: &str, _bytes: &[u8]) -> Result<M
     Err(Error::unsupported("this build cannot read LLVM IR").with_help("build spirula with the feature `llvm`"))
 }
 
-/// Reads MLIR text or bytecode. `name` is the file's name in diagnostics.
+#[cfg(not(feature = "mlir"))]
 pub(crate) fn import_mlir(_cx: &Context, _name: &str, _bytes: &[u8]) -> Result<Module> {
     Err(Error::unsupported("this build cannot read MLIR").with_help("build spirula with the feature `mlir`"))
 }

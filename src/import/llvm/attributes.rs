@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use spirula_core::{Attribute, Result};
 
 use super::{Importer, text};
+use crate::import::common;
 
 /// The attributes that are kept. Those that calls use come first: see [`OF_CALLS`] and [`OF_INTRINSICS`].
 const KEPT: [&str; 14] = [
@@ -77,7 +78,7 @@ impl Importer<'_> {
         }
         entries.extend([("llvm.attributes", cx.dictionary(&strings)), ("result", cx.dictionary(&result))]);
         entries.retain(|entry| entry.1 != Attribute::EMPTY);
-        Ok(self.with_parameters(cx.dictionary(&entries), &parameters))
+        Ok(common::with_parameters(self.cx, cx.dictionary(&entries), &parameters))
     }
 
     /// `dictionary` with what the arguments of `call` say of themselves. `arguments` are their positions.
@@ -97,14 +98,7 @@ impl Importer<'_> {
                 None => Attribute::EMPTY,
             });
         }
-        Ok(self.with_parameters(dictionary, &parameters))
-    }
-
-    fn with_parameters(&self, dictionary: Attribute, parameters: &[Attribute]) -> Attribute {
-        if parameters.iter().all(|&parameter| parameter == Attribute::EMPTY) {
-            return dictionary;
-        }
-        self.cx.with(dictionary, "parameters", self.cx.array_attribute(parameters))
+        Ok(common::with_parameters(self.cx, dictionary, &parameters))
     }
 
     fn kept(&mut self, attributes: &[LLVMAttributeRef]) -> Result<Entries> {

@@ -3,7 +3,7 @@
 use llvm_sys::LLVMValueKind::*;
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMValueRef;
-use num_bigint::{BigInt, BigUint};
+use num_bigint::BigInt;
 use spirula_core::{Attribute, ConstantKind, Error, Flags, Result, Type, Value};
 use spirula_llvm as llvm;
 
@@ -79,8 +79,7 @@ impl Importer<'_> {
         }
         // The C API gives wider integers only as text.
         let number = text::printed(constant).rsplit(' ').next().and_then(|digits| digits.parse::<BigInt>().ok());
-        let bits = number.and_then(|number| (number + BigInt::from(BigUint::from(1u8) << width)).to_biguint());
-        Ok(cx.big_int(ty, &bits.ok_or_else(|| unsupported_constant(constant))?))
+        Ok(common::big_constant(cx, ty, &number.ok_or_else(|| unsupported_constant(constant))?))
     }
 
     /// An array or vector that LLVM keeps as bytes, so that no LLVM constant is made for each element.

@@ -11,36 +11,12 @@ use spirula_llvm as llvm;
 use super::body::BodyImporter;
 use super::symbols::is_intrinsic;
 use super::{Importer, text};
-use crate::import::common;
+use crate::import::common::{self, ATOMIC_OPERATIONS, ORDERINGS};
 
-/// These four are indexed by LLVM's C enumerations. Integer predicates start at 32.
+/// These two are indexed by LLVM's C enumerations. Integer predicates start at 32.
 const INTEGER_PREDICATES: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
 const FLOAT_PREDICATES: [&str; 16] =
     ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true"];
-const ORDERINGS: [&str; 8] = ["", "unordered", "monotonic", "", "acquire", "release", "acq_rel", "seq_cst"];
-const ATOMIC_OPERATIONS: [&str; 21] = [
-    "xchg",
-    "add",
-    "sub",
-    "and",
-    "nand",
-    "or",
-    "xor",
-    "max",
-    "min",
-    "umax",
-    "umin",
-    "fadd",
-    "fsub",
-    "fmax",
-    "fmin",
-    "uinc_wrap",
-    "udec_wrap",
-    "usub_cond",
-    "usub_sat",
-    "fmaximum",
-    "fminimum",
-];
 
 /// The fast-math flags, from LLVM's lowest bit.
 const FAST_MATH: [Flags; 7] =
@@ -248,7 +224,7 @@ fn check_bundles(call: LLVMValueRef) -> Result<()> {
         let tag = text::counted(|length| unsafe { LLVMGetOperandBundleTag(bundle, length) }).into_owned();
         unsafe { LLVMDisposeOperandBundle(bundle) };
         if tag != "convergencectrl" {
-            return Err(Error::unsupported(format!("the operand bundle `{tag}` has no form in SPIR-V")));
+            return Err(common::operand_bundle(&tag));
         }
     }
     Ok(())

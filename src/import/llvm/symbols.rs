@@ -4,11 +4,12 @@ use llvm_sys::LLVMCallConv::LLVMSPIRKERNELCallConv;
 use llvm_sys::LLVMLinkage::*;
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMValueRef;
-use spirula_core::{Attribute, Error, Function, Global, Linkage, Module, Name, Result, Value};
+use spirula_core::{Error, Function, Global, Linkage, Module, Name, Result};
 
 use super::body::BodyImporter;
 use super::{Importer, linked, text};
-use crate::import::common::{self, Nested, Structor};
+use crate::import::common::{self, Nested};
+use crate::import::special;
 
 impl Importer<'_> {
     pub(super) fn module(&mut self) -> Result<Module> {
@@ -47,12 +48,14 @@ impl Importer<'_> {
         }
         module.attributes = self.with_named_metadata(module.attributes)?;
         for list in lists {
-            self.special_list(&mut module, list).map_err(|error| error.in_symbol(&text::name_of(list)))?;
+            let (name, rows) = (text::name_of(list), unsafe { LLVMGetInitializer(list) });
+            let rows = || (!rows.is_null()).then(|| self.constant(rows)).transpose();
+            special::apply_list(&mut module, &name, rows).map_err(|error| error.in_symbol(&name))?;
         }
         for alias in linked(unsafe { LLVMGetFirstGlobalAlias(source) }, LLVMGetNextGlobalAlias) {
             let name = text::name_of(alias);
             self.constant(alias)
-                .and_then(|aliasee| common::export_alias(&mut module, cx.name(&name), linkage(alias), aliasee))
+                .and_then(|aliasee| special::export_alias(&mut module, cx.name(&name), linkage(alias), aliasee))
                 .map_err(|error| error.in_symbol(&name))?;
         }
         Ok(module)
@@ -61,12 +64,9 @@ impl Importer<'_> {
     /// Names a global or function, so that constants can hold its address.
     fn declare(&mut self, symbol: LLVMValueRef, position: usize) -> Result<Name> {
         let bytes = text::counted_bytes(|length| unsafe { LLVMGetValueName2(symbol, length) });
-        let name = match str::from_utf8(bytes) {
+        let name = match common::exported_name(bytes) {
             Ok(name) if !name.is_empty() => self.cx.name(name),
-            Err(_) if linkage(symbol) != Linkage::Internal => {
-                let message = format!("the name `@{}` is not UTF-8, as SPIR-V's names are", bytes.escape_ascii());
-                return Err(Error::unsupported(message));
-            }
+            Err(error) if linkage(symbol) != Linkage::Internal => return Err(error),
             _ => {
                 let mut name = format!("__unnamed_{position}");
                 while self.is_taken(&name) {
@@ -122,51 +122,6 @@ impl Importer<'_> {
         }
         Ok(function)
     }
-
-    /// A global with appending linkage: a list through which a front end speaks to the back end.
-    fn special_list(&mut self, module: &mut Module, list: LLVMValueRef) -> Result<()> {
-        let cx = self.cx;
-        let mode = match &*text::name_of(list) {
-            "llvm.used" | "llvm.compiler.used" => return Ok(()),
-            "llvm.global_ctors" => Some(Structor::Initializer),
-            "llvm.global_dtors" => Some(Structor::Finalizer),
-            "llvm.global.annotations" => None,
-            _ => return Err(Error::unsupported("appending linkage has no form in SPIR-V")),
-        };
-        let rows = match unsafe { LLVMGetInitializer(list) } {
-            rows if rows.is_null() => return Ok(()),
-            rows => self.constant(rows)?,
-        };
-        for &row in cx.constant_operands(rows) {
-            match (mode, cx.constant_operands(row)) {
-                (Some(mode), &[_, function, ..]) if !cx.is_zero(function) => {
-                    common::add_structor(module, function, mode)?
-                }
-                (None, &[subject, text, ..]) => drop(annotate(module, subject, text)),
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Lists the string at `text` in the `annotations` of the symbol at `subject`; `None` if they are something else.
-fn annotate(module: &mut Module, subject: Value, text: Value) -> Option<()> {
-    let cx = module.context().clone();
-    let symbol = |address| {
-        std::iter::successors(Some(address), |&cast| cx.constant_operands(cast).first().copied())
-            .find_map(|inner| cx.symbol(inner))
-    };
-    let characters = cx.constant_operands(module.global(symbol(text)?)?.initializer?);
-    let bytes: Vec<u8> =
-        characters.iter().map_while(|&byte| cx.bits(byte).filter(|&bits| bits != 0)).map(|bits| bits as u8).collect();
-    let subject = symbol(subject)?;
-    let attributes: &mut Attribute = match (module.function_index(subject), module.global_index(subject)) {
-        (Some(index), _) => &mut module.functions_mut()[index].attributes,
-        (_, index) => &mut module.globals_mut()[index?].attributes,
-    };
-    *attributes = cx.with_item(*attributes, "annotations", cx.str_attribute(&String::from_utf8_lossy(&bytes)));
-    Some(())
 }
 
 /// LLVM reserves the prefix, also for intrinsics that this version does not know.

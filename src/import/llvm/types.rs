@@ -3,7 +3,7 @@
 use llvm_sys::LLVMTypeKind::*;
 use llvm_sys::core::*;
 use llvm_sys::prelude::{LLVMTypeRef, LLVMValueRef};
-use spirula_core::{Attribute, FloatKind, Result, Type, TypeKind};
+use spirula_core::{FloatKind, Result, Type, TypeKind};
 
 use super::{Importer, text};
 use crate::import::common::{self, Nested, check_nesting};
@@ -59,10 +59,7 @@ impl Importer<'_> {
                     cx.intern_type(TypeKind::Function { result, parameters, variadic: LLVMIsFunctionVarArg(ty) != 0 })
                 }
                 (LLVMStructTypeKind, fields) => {
-                    let attributes = match &*text::terminated(LLVMGetStructName(ty)) {
-                        "" => Attribute::EMPTY,
-                        name => cx.dictionary(&[("name", cx.str_attribute(name))]),
-                    };
+                    let attributes = common::struct_attributes(cx, &text::terminated(LLVMGetStructName(ty)));
                     cx.intern_type(TypeKind::Struct { fields, packed: LLVMIsPackedStruct(ty) != 0, attributes })
                 }
                 (LLVMTargetExtTypeKind, types) => {

@@ -1,0 +1,137 @@
+//! Finds the device code in an MLIR module, and has MLIR's passes bring its higher dialects to the LLVM dialect.
+
+use spirula_core::{Error, Module, Result};
+use spirula_llvm::{DataLayout, space};
+
+use super::handles::{Operation, TypeClass};
+use super::session::Session;
+
+const HIGHER_DIALECTS: [&str; 11] =
+    ["affine", "arith", "cf", "func", "gpu", "index", "math", "memref", "scf", "ub", "vector"];
+
+/// This also puts every memref without a memory space into global memory.
+const GPU_PIPELINE: &str = "convert-gpu-to-llvm-spv{use-64bit-index=true}";
+
+/// Only the passes whose dialect occurs are run, and an empty name stands for always. Each pass may leave operations of
+/// the dialects that follow it.
+const PIPELINE: [(&str, &str); 12] = [
+    ("vector", "func.func(lower-vector-mask,lower-vector-multi-reduction)"),
+    ("vector", "convert-vector-to-scf{full-unroll=true}"),
+    ("math", "math-expand-ops{ops=clampf},convert-math-to-funcs{min-width-of-fpowi-exponent=33}"),
+    ("", "expand-strided-metadata,lower-affine"),
+    ("vector", "convert-vector-to-llvm"),
+    ("", "convert-scf-to-cf,finalize-memref-to-llvm"),
+    ("math", "convert-math-to-llvm"),
+    ("", "arith-expand,convert-arith-to-llvm,convert-index-to-llvm"),
+    ("", "convert-func-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm"),
+    ("", "reconcile-unrealized-casts"),
+    // These take memref descriptors apart.
+    ("", "canonicalize"),
+    ("", "cse"),
+];
+
+/// The `math` operations that MLIR lowers inexactly or not at all, and that `OpenCL.std` has by the same name.
+const OPENCL_MATH: [&str; 9] = ["acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p", "rsqrt"];
+
+/// The operations that MLIR would lower to calls into a host's run-time library, and what to do instead.
+const HOST_ONLY: [(&str, &str); 6] = [
+    ("cf.assert", "remove it, or report the failure through a buffer"),
+    ("gpu.launch", "run `mlir-opt --gpu-kernel-outlining` first"),
+    ("memref.alloc", "use `memref.alloca`, a workgroup attribution or a kernel argument"),
+    ("memref.dealloc", "remove it"),
+    ("memref.realloc", "use a buffer of the largest size"),
+    ("vector.print", "use `gpu.printf`"),
+];
+
+const ADDRESS_SPACES: [(&str, u32); 3] =
+    [("global", space::GLOBAL), ("workgroup", space::LOCAL), ("private", space::PRIVATE)];
+
+/// The module that states the target, and the modules whose symbols are device code: every `gpu.module`, beside which
+/// all is host code, or else the module itself.
+pub(super) fn device_code(mut top: Operation<'_>) -> Result<(Operation<'_>, Vec<Operation<'_>>)> {
+    while let [only] = top.children().take(2).collect::<Vec<_>>()[..]
+        && only.name() == "builtin.module"
+    {
+        for (key, value) in top.attributes().into_iter().filter(|(key, _)| !only.has(key)) {
+            only.set_attribute(&key, value);
+        }
+        top = only;
+    }
+    let units: Vec<_> = top.children().filter(|child| child.name() == "gpu.module").collect();
+    if units.is_empty() {
+        return Ok((top, vec![top]));
+    }
+    match top.children().find(|child| child.has("gpu.kernel") || child.name() == "builtin.module") {
+        Some(_) => Err(Error::unsupported("a kernel or a nested module stands beside a `gpu.module`")
+            .with_help("move all device code into `gpu.module`s of the outermost module")),
+        None => Ok((top, units)),
+    }
+}
+
+fn dialect(operation: Operation<'_>) -> &str {
+    operation.name().split('.').next().unwrap_or_default()
+}
+
+/// A module of the LLVM dialect that has taken over the content of `unit`; `None` if `unit` needs no conversion.
+pub(super) fn to_llvm_dialect<'s>(
+    session: &'s Session,
+    module: &Module,
+    unit: Operation<'s>,
+) -> Result<Option<Operation<'s>>> {
+    let mut higher = unit.descendants();
+    higher.retain(|&operation| HIGHER_DIALECTS.contains(&dialect(operation)));
+    let Some(&first) = higher.first() else { return Ok(None) };
+    if DataLayout::of(module)?.pointer_width() != 64 {
+        let error = Error::unsupported("the higher dialects are lowered for 64-bit pointers only");
+        return Err(session.blame(error.with_help("lower the module to the LLVM dialect first"), first));
+    }
+    let occurs = |name| higher.iter().any(|&operation| dialect(operation) == name);
+    let passes: Vec<_> = PIPELINE.iter().filter(|row| row.0.is_empty() || occurs(row.0)).map(|row| row.1).collect();
+    for operation in higher {
+        if let Some((name, help)) = HOST_ONLY.iter().find(|row| row.0 == operation.name()) {
+            let error =
+                Error::unsupported(format!("`{name}` needs a host, and has no form in SPIR-V")).with_help(*help);
+            return Err(session.blame(error, operation));
+        }
+        keep_exact(session, operation);
+    }
+    let kernels = session.rehouse(unit, "gpu.module");
+    session.run(GPU_PIPELINE, kernels)?;
+    number_address_spaces(session, kernels);
+    let converted = session.rehouse(kernels, "builtin.module");
+    session.run(&passes.join(","), converted)?;
+    Ok(Some(converted))
+}
+
+/// Hides one of [`OPENCL_MATH`] from MLIR, as the operation of the `ocl` dialect that it is imported as.
+fn keep_exact(session: &Session, operation: Operation<'_>) {
+    let is_flat = |ty: TypeClass<'_>| !matches!(ty, TypeClass::Vector(_, shape) if shape.len() > 1);
+    if let Some(name) = operation.name().strip_prefix("math.").filter(|name| OPENCL_MATH.contains(name))
+        && operation.results().all(|result| is_flat(result.ty().class()))
+    {
+        session.rename(operation, &format!("ocl.{name}"));
+    }
+}
+
+/// The passes after the GPU pass know memory spaces only as numbers. Before it, private memory's 0 would read as none.
+fn number_address_spaces<'s>(session: &'s Session, kernels: Operation<'s>) {
+    let parse = |(name, number): (&str, u32)| {
+        Some((
+            session.parse_attribute(&format!("#gpu.address_space<{name}>"))?,
+            session.parse_attribute(&number.to_string())?,
+        ))
+    };
+    let numbers: Vec<_> = ADDRESS_SPACES.into_iter().filter_map(parse).collect();
+    let number = |space| numbers.iter().find(|row| row.0 == space).map_or(space, |row| row.1);
+    for operation in kernels.descendants() {
+        let arguments = operation.regions().flat_map(|region| region.blocks()).flat_map(|block| block.arguments());
+        for value in operation.results().chain(arguments) {
+            value.set_type(value.ty().map_memory_spaces(&number));
+        }
+        for key in ["function_type", "type"] {
+            if let Some(ty) = operation.attribute(key).and_then(|attribute| attribute.as_type()) {
+                operation.set_attribute(key, ty.map_memory_spaces(&number).to_attribute());
+            }
+        }
+    }
+}
