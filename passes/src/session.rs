@@ -18,6 +18,8 @@ pub enum NoteKind {
     Remark,
     /// Asked for with [`Session::explain`].
     Explanation,
+    /// An e-graph in the language of Graphviz, asked for with [`Rewriting::draw`].
+    Graph,
 }
 
 /// Something to tell the user that is not an error.

@@ -55,7 +55,7 @@ mod instructions;
 pub mod glsl;
 /// The extended instruction set `OpenCL.std`. Maths takes this form first on every target.
 #[rustfmt::skip]
-#[allow(non_camel_case_types)]
+#[allow(non_camel_case_types, non_upper_case_globals)]
 #[path = "generated/ocl.rs"]
 pub mod ocl;
 
