@@ -50,6 +50,8 @@ def correct(grammar: Json) -> None:
     for instruction in grammar["instructions"]:
         if instruction["opname"] == "OpCompositeConstructContinuedINTEL":
             instruction["operands"] = instruction["operands"][2:]
+        if instruction["opname"].endswith("PipeBlockingALTERA"):
+            instruction["operands"][:2] = [{"kind": "IdRef", "name": "Pipe"}, {"kind": "IdRef", "name": "Pointer"}]
 
 
 def snake_case(name: str) -> str:

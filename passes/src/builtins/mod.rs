@@ -76,7 +76,7 @@ fn lower_builtins(module: &mut Module, session: &Session<'_>) -> Result<()> {
         }
         Ok(())
     })?;
-    refuse_addresses_in_globals(cx, module, callees)?;
+    refuse_addresses_in_globals(cx, module, callees, |constant| places.contains_key(&constant))?;
     module.retain_symbols(|name| !callees.contains_key(&name));
     Ok(())
 }
@@ -106,13 +106,21 @@ fn address_taken(name: &str) -> Error {
     error.with_help("call it from a function of the module, and take that function's address")
 }
 
-fn refuse_addresses_in_globals(cx: &Context, module: &Module, callees: &Callees<'_>) -> Result<()> {
+fn refuse_addresses_in_globals(
+    cx: &Context,
+    module: &Module,
+    callees: &Callees<'_>,
+    is_variable: impl Fn(Value) -> bool,
+) -> Result<()> {
     let mut seen = FxHashSet::default();
     for global in module.globals() {
         let mut pending: Vec<Value> = global.initializer.into_iter().collect();
         while let Some(constant) = pending.pop() {
             if let Some(name) = builtin_at(cx, callees, constant) {
                 return Err(address_taken(name).in_symbol(cx.text(global.name)));
+            }
+            if is_variable(constant) {
+                return Err(variables::misuse().in_symbol(cx.text(global.name)));
             }
             let operands = cx.constant_operands(constant);
             if !operands.is_empty() && seen.insert(constant) {

@@ -408,4 +408,5 @@ pub(super) static UNSUPPORTED: &[&str] = &[
     "arm_dot",
     "async_work_group_copy_",
     "intel_sub_group_avc_",
+    "intel_sub_group_ime_",
 ];

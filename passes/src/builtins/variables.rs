@@ -192,18 +192,19 @@ pub(super) fn trace(
 ) -> Result<Rewrite> {
     let (cx, body) = (builder.cx, &*builder.body);
     let Some(place) = body.uses(op).find_map(|value| places.get(&value).copied()) else { return Ok(Rewrite::Keep) };
-    let refusal = || {
-        let error = Error::unsupported("a builtin variable is used other than by loading it or some of its lanes");
-        error.with_help("load the variable, and use its value")
-    };
     let moved = match body.kind(op) {
-        llvm::Load => return read(builder, layout, place, op).map(Rewrite::Replace).ok_or_else(refusal),
+        llvm::Load => return read(builder, layout, place, op).map(Rewrite::Replace).ok_or_else(misuse),
         llvm::AddrSpaceCast | llvm::Bitcast => Some(place),
         llvm::GetElementPtr => offset(cx, layout, place, builder, op),
         _ => None,
     };
-    places.insert(body.result(op).ok_or_else(refusal)?, moved.ok_or_else(refusal)?);
+    places.insert(body.result(op).ok_or_else(misuse)?, moved.ok_or_else(misuse)?);
     Ok(Rewrite::Erase)
+}
+
+pub(super) fn misuse() -> Error {
+    let error = Error::unsupported("a builtin variable is used other than by loading it or some of its lanes");
+    error.with_help("load the variable, and use its value")
 }
 
 fn offset(cx: &Context, layout: &DataLayout, mut place: Place, builder: &Builder<'_>, op: Op) -> Option<Place> {
