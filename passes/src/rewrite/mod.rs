@@ -61,7 +61,7 @@ fn native_rules() -> impl Iterator<Item = (&'static str, &'static str)> {
         (FOLD_CONSTANTS, "an operation on constants is the constant that its dialect's evaluator computes"),
         (KNOWN_BITS, "a value whose bits are all known is that constant"),
     ];
-    own.into_iter()
+    own.into_iter().chain(crate::integers::rules())
 }
 
 /// A pass called `name` that applies the added rules, and folds constants, whatever the target has.
