@@ -42,7 +42,7 @@ impl Status {
 /// }
 /// ```
 pub fn run(compiler: Compiler) -> ExitCode {
-    crate::import::exit_on_reader_crash();
+    crate::import::configure_process();
     let status = match Arguments::try_parse() {
         Ok(arguments) => contain(|| dispatch(compiler, arguments.command)).unwrap_or_else(Status::of_error),
         Err(message) => {

@@ -32,13 +32,26 @@ unsafe extern "C" {
     fn LLVMInstallFatalErrorHandler(handler: Option<extern "C" fn(reason: *const c_char)>);
 }
 
-/// Runs `read` on a reader's thread, for the file `name` of `size` bytes. `read` gives its result and what remains to
+/// A reader's thread at work.
+pub(super) struct Reading<T> {
+    result: mpsc::Receiver<Result<T>>,
+    file: Place,
+}
+
+impl<T> Reading<T> {
+    pub(super) fn wait(self) -> Result<T> {
+        let result = self.result.recv().unwrap_or_else(|_| Err(Error::internal("the importer panicked")));
+        result.map_err(|error| error.at(self.file))
+    }
+}
+
+/// Starts `read` on a reader's thread, for the file `name` of `size` bytes. `read` gives its result and what remains to
 /// be freed, which the caller does not wait for.
 pub(super) fn contain<T: Send + 'static, Remains>(
     name: &str,
     size: usize,
     read: impl FnOnce() -> (Result<T>, Remains) + Send + 'static,
-) -> Result<T> {
+) -> Result<Reading<T>> {
     static INSTALL: Once = Once::new();
     // SAFETY: the handler is a plain function that any thread may call.
     INSTALL.call_once(|| unsafe { LLVMInstallFatalErrorHandler(Some(on_fatal_error)) });
@@ -63,7 +76,7 @@ pub(super) fn contain<T: Send + 'static, Remains>(
         .stack_size(stack)
         .spawn(run)
         .map_err(|error| Error::new(ErrorKind::Io, format!("cannot start a thread to read the input: {error}")))?;
-    receiver.recv().unwrap_or_else(|_| Err(Error::internal("the importer panicked"))).map_err(|error| error.at(file))
+    Ok(Reading { result: receiver, file })
 }
 
 extern "C" fn on_fatal_error(reason: *const c_char) {
@@ -81,9 +94,15 @@ extern "C" fn on_fatal_error(reason: *const c_char) {
     }
 }
 
-/// Makes a crash on a reader's thread print an error and exit with status 1. It takes over signals for the whole
-/// process, so only the command line calls it.
-pub(crate) fn exit_on_reader_crash() {
+/// Makes a crash on a reader's thread print an error and exit with status 1, and tunes the allocator for such threads.
+/// Both hold for the whole process, so only the command line calls it.
+pub(crate) fn configure_process() {
+    // Otherwise glibc grows the heap of each thread but the first with a system call for every page.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (parameter, bytes) in [(libc::M_TOP_PAD, 64 << 20), (libc::M_MMAP_THRESHOLD, 1 << 20)] {
+        // SAFETY: `mallopt` takes the allocator's lock, and refuses a value that it cannot use.
+        unsafe { libc::mallopt(parameter, bytes) };
+    }
     for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGABRT, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP] {
         // SAFETY: zeros are a valid `sigaction`, and the handler calls only what a signal handler may. Rust gives each
         // thread an alternate stack, so it also runs after a stack overflow.

@@ -15,7 +15,7 @@ mod special;
 use spirula_core::{Context, Error, Module, Result};
 
 #[cfg(any(feature = "llvm", feature = "mlir"))]
-pub(crate) use containment::exit_on_reader_crash;
+pub(crate) use containment::configure_process;
 #[cfg(feature = "llvm")]
 pub(crate) use llvm::import_llvm;
 #[cfg(feature = "mlir")]
@@ -23,7 +23,7 @@ pub(crate) use mlir::{import_live_module, import_mlir};
 
 /// Without a foreign reader there is no crash to guard against.
 #[cfg(not(any(feature = "llvm", feature = "mlir")))]
-pub(crate) fn exit_on_reader_crash() {}
+pub(crate) fn configure_process() {}
 
 #[cfg(not(feature = "llvm"))]
 pub(crate) fn import_llvm(_cx: &Context, _name: &str, _bytes: &[u8]) -> Result<Module> {

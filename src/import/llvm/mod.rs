@@ -11,28 +11,42 @@ mod constants;
 mod instructions;
 mod metadata;
 mod reader;
+mod streaming;
 mod symbols;
 mod text;
 mod types;
+
+use std::sync::Arc;
 
 use llvm_sys::prelude::{LLVMMetadataRef, LLVMTypeRef, LLVMValueRef};
 use rustc_hash::FxHashMap;
 use spirula_core::{Attribute, Context, Module, Name, Result, Type, Value};
 
 use self::reader::Reader;
+use self::symbols::Symbol;
 use super::common::{Nested, without_byte_order_mark};
 use super::containment::contain;
 
 /// Reads LLVM assembly or bitcode. `name` is the file's name in diagnostics.
 pub(crate) fn import_llvm(cx: &Context, name: &str, bytes: &[u8]) -> Result<Module> {
+    let text = without_byte_order_mark(bytes);
     // LLVM's lexer needs a terminator.
-    let input = [without_byte_order_mark(bytes), &[0]].concat();
+    let input: Arc<[u8]> = [text, &[0]].concat().into();
+    if let Some(module) = streaming::import(cx, name, &input) {
+        return Ok(module);
+    }
     let (cx, file) = (cx.clone(), name.to_owned());
-    contain(name, bytes.len(), move || {
-        let mut reader = Reader::new();
-        let module = reader.read(&file, input).and_then(|()| Importer::new(&cx, &reader).module());
+    let read = move || {
+        let mut reader = Reader::new(&input);
+        let module = reader.read_whole(&file).and_then(|()| {
+            let in_order = |importer: &mut Importer<'_>, symbols: &[Symbol]| {
+                symbols.iter().map(|&symbol| importer.function(symbol)).collect()
+            };
+            Importer::new(&cx, &reader).module(in_order)
+        });
         (module, reader)
-    })
+    };
+    contain(name, text.len(), read)?.wait()
 }
 
 /// What has been imported so far, by LLVM's pointer to it.

@@ -2,10 +2,11 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::Once;
+use std::sync::{Arc, Once};
 
 use llvm_sys::analysis::LLVMVerifierFailureAction::LLVMReturnStatusAction;
 use llvm_sys::analysis::{LLVMVerifyFunction, LLVMVerifyModule};
+use llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::{LLVMDebugMetadataVersion, LLVMGetModuleDebugMetadataVersion, LLVMStripModuleDebugInfo};
 use llvm_sys::ir_reader::LLVMParseIRInContext2;
@@ -20,10 +21,14 @@ use crate::import::common::check_triple;
 pub(super) struct Reader {
     pub(super) context: LLVMContextRef,
     pub(super) module: LLVMModuleRef,
+    /// The file's content and a zero byte.
+    input: Arc<[u8]>,
+    /// Running a pass manager, here one without passes, is the C API's only way to parse one function.
+    body_parser: LLVMPassManagerRef,
 }
 
 impl Reader {
-    pub(super) fn new() -> Reader {
+    pub(super) fn new(input: &Arc<[u8]>) -> Reader {
         // Otherwise the reader itself verifies a module that has debug info, prints the faults, and aborts.
         static CONFIGURE: Once = Once::new();
         CONFIGURE.call_once(|| {
@@ -34,15 +39,51 @@ impl Reader {
         extern "C" fn ignore(_: LLVMDiagnosticInfoRef, _: *mut c_void) {}
         let context = unsafe { LLVMContextCreate() };
         unsafe { LLVMContextSetDiagnosticHandler(context, Some(ignore), null_mut()) };
-        Reader { context, module: null_mut() }
+        Reader { context, module: null_mut(), input: Arc::clone(input), body_parser: null_mut() }
     }
 
-    /// Parses and verifies `input`, which is the content of `file` and a zero byte.
-    pub(super) fn read(&mut self, file: &str, input: Vec<u8>) -> Result<()> {
+    fn buffer(&self) -> LLVMMemoryBufferRef {
+        unsafe {
+            LLVMCreateMemoryBufferWithMemoryRange(self.input.as_ptr().cast(), self.input.len() - 1, c"-".as_ptr(), 1)
+        }
+    }
+
+    /// Parses all of bitcode but the functions' bodies, without verifying it.
+    pub(super) fn read_header(&mut self) -> Result<()> {
+        if unsafe { LLVMGetBitcodeModuleInContext2(self.context, self.buffer(), &mut self.module) } != 0 {
+            return Err(Error::new(ErrorKind::Syntax, "the bitcode cannot be read"));
+        }
+        self.body_parser = unsafe { LLVMCreateFunctionPassManagerForModule(self.module) };
+        Ok(())
+    }
+
+    /// After [`Reader::read_header`], parses and verifies the body of `function`, runs `import`, and frees the body.
+    pub(super) fn with_body<T>(&self, function: LLVMValueRef, import: impl FnOnce() -> Result<T>) -> Result<T> {
+        if unsafe { LLVMIsDeclaration(function) } != 0 {
+            return import();
+        }
+        unsafe { LLVMRunFunctionPassManager(self.body_parser, function) };
+        if is_broken(function) {
+            return Err(Error::invalid("the function does not verify"));
+        }
+        let imported = import()?;
+        // Bodies that are still to be parsed name the function, so its blocks are deleted as those of another.
+        unsafe {
+            let scrap = LLVMAddFunction(self.module, c"".as_ptr(), LLVMGlobalGetValueType(function));
+            let anchor = LLVMAppendBasicBlockInContext(self.context, scrap, c"".as_ptr());
+            for block in linked(LLVMGetFirstBasicBlock(function), LLVMGetNextBasicBlock).collect::<Vec<_>>() {
+                LLVMMoveBasicBlockAfter(block, anchor);
+            }
+            LLVMDeleteFunction(scrap);
+        }
+        Ok(imported)
+    }
+
+    /// Parses and verifies assembly or bitcode.
+    pub(super) fn read_whole(&mut self, file: &str) -> Result<()> {
         let mut message = null_mut();
         let failed = unsafe {
-            let buffer =
-                LLVMCreateMemoryBufferWithMemoryRange(input.as_ptr().cast(), input.len() - 1, c"-".as_ptr(), 1);
+            let buffer = self.buffer();
             let failed = LLVMParseIRInContext2(self.context, buffer, &mut self.module, &mut message);
             LLVMDisposeMemoryBuffer(buffer);
             failed != 0
@@ -50,7 +91,6 @@ impl Reader {
         if failed {
             return Err(syntax_error(file, &text::owned(message)));
         }
-        drop(input);
         check_triple(&text::terminated(unsafe { LLVMGetTarget(self.module) }))?;
         self.verify()
     }
@@ -71,13 +111,14 @@ impl Reader {
         if let Some(subject) = lines.next() {
             error = error.at_instruction(subject);
         }
-        let is_broken = |&function: &LLVMValueRef| unsafe {
-            LLVMIsDeclaration(function) == 0 && LLVMVerifyFunction(function, LLVMReturnStatusAction) != 0
-        };
-        Err(match self.functions().find(is_broken) {
+        Err(match self.functions().find(|&function| is_broken(function)) {
             Some(function) => error.in_symbol(&text::name_of(function)),
             None => error,
         })
+    }
+
+    pub(super) fn is_valid(&self) -> bool {
+        self.faults().is_none()
     }
 
     fn faults(&self) -> Option<String> {
@@ -94,8 +135,15 @@ impl Reader {
 
 impl Drop for Reader {
     fn drop(&mut self) {
-        unsafe { LLVMContextDispose(self.context) };
+        unsafe {
+            LLVMDisposePassManager(self.body_parser);
+            LLVMContextDispose(self.context);
+        }
     }
+}
+
+fn is_broken(function: LLVMValueRef) -> bool {
+    unsafe { LLVMIsDeclaration(function) == 0 && LLVMVerifyFunction(function, LLVMReturnStatusAction) != 0 }
 }
 
 /// LLVM reports `-:LINE:COLUMN: error: CAUSE` and the line of assembly, or `-: error: CAUSE` for bitcode.

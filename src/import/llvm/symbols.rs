@@ -11,8 +11,26 @@ use super::{Importer, linked, text};
 use crate::import::common::{self, Nested};
 use crate::import::special;
 
+/// A global or function, and its name in the imported module.
+#[derive(Clone, Copy)]
+pub(super) struct Symbol {
+    pub(super) source: LLVMValueRef,
+    name: Name,
+}
+
+pub(super) struct Symbols {
+    globals: Vec<Symbol>,
+    pub(super) functions: Vec<Symbol>,
+    /// The globals with appending linkage.
+    lists: Vec<LLVMValueRef>,
+}
+
 impl Importer<'_> {
-    pub(super) fn module(&mut self) -> Result<Module> {
+    /// `import_functions` gives [`Importer::function`] of each symbol, in order.
+    pub(super) fn module(
+        &mut self,
+        import_functions: impl FnOnce(&mut Self, &[Symbol]) -> Result<Vec<Function>>,
+    ) -> Result<Module> {
         let (cx, source) = (self.cx, self.reader.module);
         let mut module = unsafe {
             if !text::counted_bytes(|length| LLVMGetModuleInlineAsm(source, length)).trim_ascii().is_empty() {
@@ -24,29 +42,16 @@ impl Importer<'_> {
             let (triple, layout) = (LLVMGetTarget(source), LLVMGetDataLayoutStr(source));
             common::new_module(cx, &text::terminated(triple), &text::terminated(layout))?
         };
-        let (lists, globals): (Vec<_>, Vec<_>) = linked(unsafe { LLVMGetFirstGlobal(source) }, LLVMGetNextGlobal)
-            .partition(|&global| unsafe { LLVMGetLinkage(global) } == LLVMAppendingLinkage);
-        let functions: Vec<_> = self.reader.functions().filter(|&function| !is_intrinsic(function)).collect();
-        let names = (globals.iter().chain(&functions).enumerate())
-            .map(|(position, &symbol)| self.declare(symbol, position))
-            .collect::<Result<Vec<Name>>>()?;
-        let (global_names, function_names) = names.split_at(globals.len());
-
-        for (&global, &name) in globals.iter().zip(global_names) {
-            let location = self.global_location(global);
-            let imported = self.global(global, name);
+        let Symbols { globals, functions, lists } = self.declare_symbols()?;
+        for Symbol { source, name } in globals {
+            let location = self.global_location(source);
+            let imported = self.global(source, name);
             let mut global = imported.map_err(|error| error.at_location(cx, location).in_symbol(cx.text(name)))?;
             global.location = location;
             module.add_global(global)?;
         }
-        for (&function, &name) in functions.iter().zip(function_names) {
-            let location = self.function_location(function);
-            let imported = self.function(function, name);
-            let mut function = imported.map_err(|error| error.at_location(cx, location).in_symbol(cx.text(name)))?;
-            function.location = location;
-            module.add_function(function)?;
-        }
         module.attributes = self.with_named_metadata(module.attributes)?;
+        import_functions(self, &functions)?.into_iter().try_for_each(|function| module.add_function(function))?;
         for list in lists {
             let (name, rows) = (text::name_of(list), unsafe { LLVMGetInitializer(list) });
             let rows = || (!rows.is_null()).then(|| self.constant(rows)).transpose();
@@ -61,7 +66,18 @@ impl Importer<'_> {
         Ok(module)
     }
 
-    /// Names a global or function, so that constants can hold its address.
+    /// Names the globals and functions, so that constants can hold their addresses.
+    pub(super) fn declare_symbols(&mut self) -> Result<Symbols> {
+        let (lists, globals): (Vec<_>, Vec<_>) =
+            linked(unsafe { LLVMGetFirstGlobal(self.reader.module) }, LLVMGetNextGlobal)
+                .partition(|&global| unsafe { LLVMGetLinkage(global) } == LLVMAppendingLinkage);
+        let (count, functions) = (globals.len(), self.reader.functions().filter(|&function| !is_intrinsic(function)));
+        let mut globals = (globals.into_iter().chain(functions).enumerate())
+            .map(|(position, source)| Ok(Symbol { source, name: self.declare(source, position)? }))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(Symbols { functions: globals.split_off(count), globals, lists })
+    }
+
     fn declare(&mut self, symbol: LLVMValueRef, position: usize) -> Result<Name> {
         let bytes = text::counted_bytes(|length| unsafe { LLVMGetValueName2(symbol, length) });
         let name = match common::exported_name(bytes) {
@@ -108,7 +124,17 @@ impl Importer<'_> {
         Ok(global)
     }
 
-    fn function(&mut self, source: LLVMValueRef, name: Name) -> Result<Function> {
+    pub(super) fn function(&mut self, Symbol { source, name }: Symbol) -> Result<Function> {
+        // Where a cycle of metadata is cut must not depend on the functions that this thread imported before.
+        self.nodes = Default::default();
+        let (cx, location) = (self.cx, self.function_location(source));
+        let imported = self.unlocated_function(source, name);
+        let mut function = imported.map_err(|error| error.at_location(cx, location).in_symbol(cx.text(name)))?;
+        function.location = location;
+        Ok(function)
+    }
+
+    fn unlocated_function(&mut self, source: LLVMValueRef, name: Name) -> Result<Function> {
         if unsafe { LLVMHasPrefixData(source) != 0 || LLVMHasPrologueData(source) != 0 } {
             return Err(Error::unsupported("a function's prefix or prologue data has no form in SPIR-V"));
         }

@@ -31,7 +31,8 @@ pub(crate) fn import_mlir(cx: &Context, name: &str, bytes: &[u8]) -> Result<Modu
     contain(name, bytes.len(), move || {
         let session = Session::new(&file);
         (session.parse(&input).and_then(|top| import(&cx, &session, top)), session)
-    })
+    })?
+    .wait()
 }
 
 /// Imports a copy of `module`, in its own MLIR context and on the caller's thread.
