@@ -14,9 +14,12 @@ mod lower;
 mod pipeline;
 mod pointers;
 mod prepare;
+#[doc(hidden)]
 pub mod requirements;
 pub mod rewrite;
 mod session;
+#[doc(hidden)]
+pub mod symbols;
 pub mod vulkan;
 
 pub use pipeline::{Pass, Pipeline};

@@ -373,7 +373,7 @@ macro_rules! dialect {
             $(#[doc = "The result."] pub $result: $crate::Value,)?
         }
 
-        #[allow(dead_code, unused_variables, clippy::too_many_arguments)]
+        #[allow(dead_code, unused_variables, non_upper_case_globals, clippy::too_many_arguments)]
         impl $op {
             /// The parts of `op`, if it is of this kind.
             #[inline]

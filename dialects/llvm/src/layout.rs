@@ -124,6 +124,11 @@ impl DataLayout {
         }
     }
 
+    /// The last member of the struct `ty` that starts at or before `offset`.
+    pub fn member_at(&self, cx: &Context, ty: Type, offset: u64) -> Option<u64> {
+        (self.struct_layout(cx, ty).offsets.partition_point(|&start| start <= offset) as u64).checked_sub(1)
+    }
+
     fn struct_layout(&self, cx: &Context, ty: Type) -> Arc<StructLayout> {
         if let Some(known) = self.structs.read().unwrap_or_else(PoisonError::into_inner).get(&ty) {
             return Arc::clone(known);

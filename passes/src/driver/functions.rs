@@ -64,7 +64,7 @@ pub fn for_each_body(
     let functions = module.functions_mut().iter_mut().enumerate();
     let mut bodies: Vec<(usize, Body)> =
         functions.filter_map(|(index, function)| Some((index, std::mem::take(function.body.as_mut()?)))).collect();
-    let is_large = bodies.len() > 1 && bodies.iter().map(|(_, body)| body.op_count()).sum::<usize>() >= PARALLEL_OPS;
+    let is_large = is_worth_threads(bodies.iter().map(|(_, body)| body));
     let shared = &*module;
     let run = |(index, body): &mut (usize, Body)| -> Result<Additions> {
         let (cx, function) = (shared.context(), &shared.functions()[*index]);
@@ -93,4 +93,18 @@ pub fn for_each_body(
         notes.into_iter().for_each(|note| session.note(note));
     }
     Ok(())
+}
+
+/// What `inspect` gives for each function of `module`, in order.
+pub(crate) fn map_functions<T: Send>(module: &Module, inspect: impl Fn(&Function) -> T + Sync) -> Vec<T> {
+    let functions = module.functions();
+    if is_worth_threads(functions.iter().filter_map(|function| function.body.as_ref())) {
+        functions.par_iter().map(&inspect).collect()
+    } else {
+        functions.iter().map(inspect).collect()
+    }
+}
+
+fn is_worth_threads<'a>(bodies: impl Iterator<Item = &'a Body> + Clone) -> bool {
+    bodies.clone().nth(1).is_some() && bodies.map(Body::op_count).sum::<usize>() >= PARALLEL_OPS
 }

@@ -4,5 +4,6 @@ mod functions;
 mod ops;
 pub(crate) mod split;
 
+pub(crate) use functions::map_functions;
 pub use functions::{Scope, for_each_body};
 pub use ops::{Rewrite, remove_dead_ops, rewrite_ops};
