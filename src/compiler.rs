@@ -1,16 +1,19 @@
 //! The library's entry point.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::Arc;
 
 use spirula_core::{Context, Dialect, Module, Place, limits, verify};
+use spirula_passes::lift::Builtins;
 use spirula_passes::rewrite::Rewriting;
 use spirula_passes::{Pass, Pipeline, Session};
 use tracing::info_span;
 
-use crate::{Error, ErrorKind, Note, Output, Result, Target, emit, input, read, record};
+use crate::{Error, ErrorKind, Note, Output, Result, Target, emit, input, llvm_text, read, record};
 
 type Observer = dyn Fn(&str, &Module) + Send + Sync;
+type FrontEnd = dyn Fn(&Context, &str, &str) -> Result<Module> + Send + Sync;
 
 /// Where in the pipeline a pass of one's own runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,10 +41,12 @@ pub struct Compiler {
     target_check: Result<()>,
     rewriting: Rewriting,
     dialects: Vec<&'static Dialect>,
+    front_ends: Vec<(&'static str, Arc<FrontEnd>)>,
     passes: Vec<(Placement, Pass)>,
     observer: Option<Arc<Observer>>,
     optimize: bool,
     explain: bool,
+    reflect: bool,
     verify_each: bool,
 }
 
@@ -52,10 +57,12 @@ impl Default for Compiler {
             target_check: Ok(()),
             rewriting: Rewriting::default(),
             dialects: [&spirula_llvm::DIALECT].into_iter().chain(spirula_spv::DIALECTS).collect(),
+            front_ends: Vec::new(),
             passes: Vec::new(),
             observer: None,
             optimize: true,
             explain: false,
+            reflect: false,
             verify_each: cfg!(debug_assertions),
         }
     }
@@ -89,6 +96,13 @@ impl Compiler {
         self
     }
 
+    /// Sets whether to make [`Output::reflection`], which needs a Vulkan target.
+    #[must_use]
+    pub fn with_reflection(mut self, reflect: bool) -> Compiler {
+        self.reflect = reflect;
+        self
+    }
+
     /// Sets whether to verify the module after every pass, which debug builds do by default.
     #[must_use]
     pub fn with_verification(mut self, verify_each: bool) -> Compiler {
@@ -110,6 +124,18 @@ impl Compiler {
         self
     }
 
+    /// Adds a language. An input whose name ends in `.` and `extension` is read by `parse`, which takes a context, the
+    /// name and the text. The module that it gives is verified.
+    #[must_use]
+    pub fn with_front_end(
+        mut self,
+        extension: &'static str,
+        parse: impl Fn(&Context, &str, &str) -> Result<Module> + Send + Sync + 'static,
+    ) -> Compiler {
+        self.front_ends.push((extension, Arc::new(parse)));
+        self
+    }
+
     /// Adds a pass. A name that is taken, or a placement beside no pass, is reported when compiling.
     #[must_use]
     pub fn with_pass(mut self, placement: Placement, pass: Pass) -> Compiler {
@@ -127,6 +153,11 @@ impl Compiler {
     /// The target, if one has been set.
     pub fn target(&self) -> Option<&Target> {
         self.target.as_ref()
+    }
+
+    /// The built-in and the registered dialects.
+    pub fn dialects(&self) -> &[&'static Dialect] {
+        &self.dialects
     }
 
     /// The rules and their settings.
@@ -165,7 +196,16 @@ impl Compiler {
     /// If the input is none of these, or is not valid.
     pub fn import(&self, name: &str, bytes: &[u8]) -> Result<Module> {
         let _span = info_span!("stage", name = "import").entered();
-        in_file(name, contain(|| input::read(&self.context()?, name, bytes)))
+        let bytes = bytes.strip_prefix(input::BYTE_ORDER_MARK).unwrap_or(bytes);
+        let extension = Path::new(name).extension().unwrap_or_default();
+        let read = || match self.front_ends.iter().rfind(|(own, _)| *own == extension) {
+            None => input::read(&self.context()?, name, bytes),
+            Some((_, parse)) => {
+                let module = parse(&self.context()?, name, input::text_of(bytes)?)?;
+                check_built(&module).map(|()| module)
+            }
+        };
+        in_file(name, contain(read))
     }
 
     /// Reads a copy of a live MLIR module, as [`Compiler::import`] reads its text, for [`Compiler::compile_module`].
@@ -230,7 +270,8 @@ impl Compiler {
             }
             self.pipeline(&target)?.run(module, &session, |pass, module| self.after(pass, module))?;
             let words = info_span!("stage", name = "emit").in_scope(|| emit::emit(module, &session))?;
-            Ok(Output { words, notes: session.take_notes() })
+            let reflection = self.reflect.then(|| Err(Error::internal("no reflection"))).transpose()?;
+            Ok(Output { words, reflection, notes: session.take_notes() })
         })
     }
 
@@ -274,6 +315,19 @@ impl Compiler {
 /// If `bytes` are not a SPIR-V module.
 pub fn disassemble(name: &str, bytes: &[u8]) -> Result<String> {
     in_file(name, contain(|| read::disassemble(name, bytes)))
+}
+
+/// The LLVM assembly of an OpenCL SPIR-V binary. `name` is the file's name in diagnostics.
+///
+/// # Errors
+/// If `bytes` are not such a module, or it holds something that LLVM IR cannot express.
+pub fn lift(name: &str, bytes: &[u8], builtins: Builtins) -> Result<String> {
+    let lift = || {
+        let mut module = read::read(&Compiler::default().context()?, name, bytes)?;
+        spirula_passes::lift::lift(&mut module, builtins)?;
+        llvm_text::write(&module)
+    };
+    in_file(name, contain(lift))
 }
 
 /// Checks a module that no reader has vouched for.

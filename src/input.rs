@@ -4,7 +4,7 @@ use spirula_core::{Context, Module};
 
 use crate::{Error, ErrorKind, Result, import, read};
 
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+pub(crate) const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
@@ -24,7 +24,6 @@ const MAGIC_NUMBERS: [(&[u8], Kind); 5] = [
 
 /// Reads `bytes` into a module that verifies.
 pub(crate) fn read(cx: &Context, name: &str, bytes: &[u8]) -> Result<Module> {
-    let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
     match kind_of(bytes)? {
         Kind::Llvm => import::import_llvm(cx, name, bytes),
         Kind::Mlir => import::import_mlir(cx, name, bytes),

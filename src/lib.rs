@@ -13,7 +13,7 @@ mod output;
 mod read;
 mod record;
 
-pub use compiler::{Compiler, Placement, disassemble};
+pub use compiler::{Compiler, Placement, disassemble, lift};
 #[cfg(feature = "mlir")]
 pub use melior;
 pub use output::Output;
@@ -24,3 +24,7 @@ pub use spirula_passes as passes;
 pub use spirula_passes::{Note, NoteKind};
 pub use spirula_spv as spv;
 pub use spirula_spv::{Environment, Target};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/front-ends.md")]
+struct FrontEndsPage;

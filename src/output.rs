@@ -6,6 +6,7 @@ use crate::{Note, Result};
 #[derive(Clone, Debug)]
 pub struct Output {
     pub(crate) words: Vec<u32>,
+    pub(crate) reflection: Option<String>,
     pub(crate) notes: Vec<Note>,
 }
 
@@ -26,6 +27,12 @@ impl Output {
     /// Only through a fault in the compiler.
     pub fn assembly(&self) -> Result<String> {
         crate::disassemble("<output>", &self.bytes())
+    }
+
+    /// How the host passes each kernel's arguments, as JSON, if [`with_reflection`](crate::Compiler::with_reflection)
+    /// asked for it.
+    pub fn reflection(&self) -> Option<&str> {
+        self.reflection.as_deref()
     }
 
     /// Warnings, remarks and explanations, in a fixed order.

@@ -1,6 +1,5 @@
 //! The commands and their options.
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
@@ -35,8 +34,13 @@ pub(super) enum Command {
     Opt(Opt),
     /// List the passes, in order
     Passes(TargetOptions),
+    /// List or check rewrite rules
+    #[command(subcommand)]
+    Rules(Rules),
     /// Print a SPIR-V binary as assembly
     Dis(Conversion),
+    /// Translate an OpenCL SPIR-V binary to LLVM assembly
+    Lift(Lift),
     /// Print a completion script for a shell
     Completions {
         /// The shell
@@ -55,6 +59,9 @@ pub(super) struct Compile {
     /// Write SPIR-V assembly
     #[arg(short = 'S')]
     pub(super) assembly: bool,
+    /// Vulkan: also write how the host passes each kernel's arguments, as JSON; a folder for several inputs
+    #[arg(long, value_name = "FILE")]
+    pub(super) reflect: Option<PathBuf>,
     #[command(flatten)]
     pub(super) options: Options,
 }
@@ -68,6 +75,43 @@ pub(super) struct Opt {
     pub(super) passes: Option<Vec<String>>,
     #[command(flatten)]
     pub(super) options: Options,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Rules {
+    /// List the built-in rules, and those in the files
+    List {
+        /// Files of rules
+        files: Vec<PathBuf>,
+    },
+    /// Prove or test the rules in the files, or with no file all rules; exit 1 if one is refuted
+    Check {
+        /// Files of rules
+        files: Vec<PathBuf>,
+        /// The SMT solver; where it is absent, rules are tested [default: z3]
+        #[arg(long, value_name = "PROGRAM")]
+        solver: Option<PathBuf>,
+        /// Test the rules on values, and prove none
+        #[arg(long, conflicts_with = "solver")]
+        no_solver: bool,
+    },
+}
+
+#[derive(Args)]
+pub(super) struct Lift {
+    #[command(flatten)]
+    pub(super) files: Conversion,
+    /// How to spell builtins
+    #[arg(long, default_value = "opencl")]
+    pub(super) builtins: Spelling,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Spelling {
+    /// As OpenCL C does, wherever it has a name
+    Opencl,
+    /// As `__spirv_*` functions
+    Spirv,
 }
 
 #[derive(Args)]
@@ -85,10 +129,19 @@ pub(super) struct Options {
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
     pub(super) level: Option<u8>,
     /// The number of threads [default: one for each core]
-    #[arg(short, long, value_name = "N")]
-    pub(super) jobs: Option<NonZeroUsize>,
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub(super) jobs: Option<u16>,
     #[command(flatten)]
     pub(super) target: TargetOptions,
+    /// Add the rules in a file
+    #[arg(long, value_name = "FILE", help_heading = "Rules")]
+    pub(super) rules: Vec<PathBuf>,
+    /// Turn rules off by name
+    #[arg(long, value_delimiter = ',', value_name = "NAME", help_heading = "Rules")]
+    pub(super) disable_rule: Vec<String>,
+    /// Write the e-graphs as Graphviz, with the chosen nodes marked; a folder for several inputs
+    #[arg(long, value_name = "FILE", help_heading = "Rules")]
+    pub(super) egraph: Option<PathBuf>,
     /// Say which rules chose each instruction, and what needs each capability
     #[arg(long, help_heading = "Inspection")]
     pub(super) explain: bool,

@@ -1,29 +1,41 @@
 //! `compile` and `opt`.
 
+use std::io::{self, IsTerminal};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 use spirula_core::Module;
 
 use super::arguments::{Compile, Opt, Options};
 use super::timing::Timing;
 use super::{Status, files, settings, usage};
 use crate::compiler::in_file;
-use crate::{Compiler, Note, Result};
+use crate::{Compiler, Note, NoteKind, Result};
+
+/// One input, and the files that are written for it.
+struct Job<'a> {
+    input: &'a Path,
+    output: PathBuf,
+    reflection: Option<PathBuf>,
+    graphs: Option<PathBuf>,
+}
 
 pub(super) fn compile(compiler: Compiler, arguments: &Compile) -> Result<Status> {
-    let outputs = output_paths(arguments)?;
-    if arguments.options.jobs.is_some() || outputs.len() > 1 {
+    if !arguments.assembly && files::is_standard_stream(&arguments.output) && io::stdout().is_terminal() {
+        return Err(usage("a binary is not written to a terminal").with_help("give `-S` for assembly"));
+    }
+    let jobs = plan(arguments)?;
+    if arguments.options.jobs.is_some() || jobs.len() > 1 {
         settings::start_threads(arguments.options.jobs)?;
     }
-    let compiler = settings::configure(compiler, &arguments.options)?;
+    let compiler = settings::configure(compiler, &arguments.options)?.with_reflection(arguments.reflect.is_some());
     timed(&arguments.options, || {
-        let compile = |(input, output): (&PathBuf, &PathBuf)| compile_file(&compiler, arguments, input, output);
-        let results = match (&arguments.inputs[..], &outputs[..]) {
-            ([input], [output]) => vec![compile((input, output))],
-            (inputs, outputs) => inputs.par_iter().zip(outputs).with_max_len(1).map(compile).collect(),
+        let compile = |job| compile_file(&compiler, arguments, job);
+        let results = match &jobs[..] {
+            [only] => vec![compile(only)],
+            several => several.par_iter().with_max_len(1).map(compile).collect(),
         };
         Ok(results.into_iter().map(conclude).max().unwrap_or(Status::Success))
     })
@@ -42,21 +54,28 @@ pub(super) fn opt(compiler: Compiler, arguments: &Opt) -> Result<Status> {
         let input = &arguments.files.input;
         let mut module = import(&compiler, &arguments.options, input)?;
         let notes = in_file(&files::name(input), compiler.run_passes(&mut module, names.as_deref()))?;
+        let notes = write_graphs(notes, arguments.options.egraph.as_deref())?;
         files::write(&arguments.files.output, module.to_string().as_bytes())?;
         Ok(conclude(Ok(notes)))
     })
 }
 
-fn compile_file(compiler: &Compiler, arguments: &Compile, input: &Path, destination: &Path) -> Result<Vec<Note>> {
-    let mut module = ManuallyDrop::new(import(compiler, &arguments.options, input)?);
-    let output = in_file(&files::name(input), compiler.finish(&mut module));
+/// The module is written last, so that no failure leaves a new one behind.
+fn compile_file(compiler: &Compiler, arguments: &Compile, job: &Job<'_>) -> Result<Vec<Note>> {
+    let mut module = ManuallyDrop::new(import(compiler, &arguments.options, job.input)?);
+    let output = in_file(&files::name(job.input), compiler.finish(&mut module));
     // After the only input the process ends, and freeing it would be wasted work.
     if arguments.inputs.len() > 1 {
         drop(ManuallyDrop::into_inner(module));
     }
     let output = output?;
-    files::write(destination, &if arguments.assembly { output.assembly()?.into_bytes() } else { output.bytes() })?;
-    Ok(output.notes)
+    let content = if arguments.assembly { output.assembly()?.into_bytes() } else { output.bytes() };
+    if let (Some(path), Some(json)) = (&job.reflection, output.reflection()) {
+        files::write(path, json.as_bytes())?;
+    }
+    let notes = write_graphs(output.notes, job.graphs.as_deref())?;
+    files::write(&job.output, &content)?;
+    Ok(notes)
 }
 
 /// Reads `input`. Its target, and so the passes that `--print-after` may name, are only known afterwards.
@@ -69,33 +88,41 @@ fn import(compiler: &Compiler, options: &Options, input: &Path) -> Result<Module
     Ok(module)
 }
 
-/// The file that each input is compiled to.
-fn output_paths(arguments: &Compile) -> Result<Vec<PathBuf>> {
-    let Compile { inputs, output, .. } = arguments;
-    if files::is_standard_stream(output) || !output.is_dir() {
-        return match inputs.len() {
-            1 => Ok(vec![output.clone()]),
-            _ => Err(usage(format!("there are several inputs, but `{}` is not a folder", output.display()))
-                .with_help("give `-o` a folder that exists")),
-        };
+/// Writes the notes that are graphs to `path`, and returns the others.
+fn write_graphs(notes: Vec<Note>, path: Option<&Path>) -> Result<Vec<Note>> {
+    let (graphs, others): (Vec<Note>, _) = notes.into_iter().partition(|note| note.kind == NoteKind::Graph);
+    if let Some(path) = path {
+        files::write(path, graphs.iter().flat_map(|graph| [&graph.message, "\n"]).collect::<String>().as_bytes())?;
     }
-    let mut sources = FxHashMap::default();
-    let output_path = |input: &PathBuf| {
-        let Some(file_name) = input.file_name().filter(|_| !files::is_standard_stream(input)) else {
-            return Err(usage(format!("`{}` has no file name to give its output", files::name(input))));
+    Ok(others)
+}
+
+fn plan(arguments: &Compile) -> Result<Vec<Job<'_>>> {
+    let mut taken = FxHashSet::default();
+    // An option names either the file, or a folder in which the file is named after its input.
+    let mut destination = |option: &PathBuf, input: &Path, extension: &str| {
+        let is_folder = !files::is_standard_stream(option) && option.is_dir();
+        let path = match input.file_name().filter(|_| !files::is_standard_stream(input)) {
+            Some(file_name) if is_folder => option.join(file_name).with_extension(extension),
+            None if is_folder => return Err(usage(format!("`{}` has no name to give its output", files::name(input)))),
+            _ if arguments.inputs.len() == 1 => option.clone(),
+            _ => return Err(usage(format!("there are several inputs, but `{}` is not a folder", option.display()))),
         };
-        let path = output.join(file_name).with_extension(if arguments.assembly { "spvasm" } else { "spv" });
-        match sources.insert(path.clone(), input.clone()) {
-            None => Ok(path),
-            Some(other) => Err(usage(format!(
-                "`{}` and `{}` would both be written to `{}`",
-                other.display(),
-                input.display(),
-                path.display()
-            ))),
+        if !taken.insert(path.clone()) {
+            return Err(usage(format!("`{}` would be written twice", path.display())));
         }
+        Ok(path)
     };
-    inputs.iter().map(output_path).collect()
+    let mut jobs = Vec::new();
+    for input in &arguments.inputs {
+        jobs.push(Job {
+            input,
+            output: destination(&arguments.output, input, if arguments.assembly { "spvasm" } else { "spv" })?,
+            reflection: arguments.reflect.as_ref().map(|option| destination(option, input, "json")).transpose()?,
+            graphs: arguments.options.egraph.as_ref().map(|option| destination(option, input, "dot")).transpose()?,
+        });
+    }
+    Ok(jobs)
 }
 
 fn conclude(result: Result<Vec<Note>>) -> Status {

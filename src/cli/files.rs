@@ -48,7 +48,8 @@ pub(super) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     }
 }
 
-pub(super) fn print(text: &str) -> Result<()> {
+pub(super) fn print_lines(lines: impl IntoIterator<Item = impl Display>) -> Result<()> {
+    let text: String = lines.into_iter().map(|line| format!("{line}\n")).collect();
     write(Path::new("-"), text.as_bytes())
 }
 

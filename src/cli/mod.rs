@@ -3,6 +3,7 @@
 mod arguments;
 mod compile;
 mod files;
+mod rules;
 mod settings;
 mod timing;
 
@@ -10,10 +11,11 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use spirula_passes::lift::Builtins;
 
-use self::arguments::{Arguments, Command};
+use self::arguments::{Arguments, Command, Lift, Spelling};
 use crate::compiler::contain;
-use crate::{Compiler, Error, ErrorKind, Result, disassemble};
+use crate::{Compiler, Error, ErrorKind, Result, disassemble, lift};
 
 /// How the process ends, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,13 +59,22 @@ fn dispatch(compiler: Compiler, command: Command) -> Result<Status> {
     match command {
         Command::Compile(arguments) => return compile::compile(compiler, &arguments),
         Command::Opt(arguments) => return compile::opt(compiler, &arguments),
+        Command::Rules(command) => return rules::run(&compiler, command),
         Command::Passes(options) => {
             let compiler = settings::configure_target(compiler, &options)?;
             let pipeline = compiler.pipeline(&compiler.target().cloned().unwrap_or_default())?;
-            files::print(&pipeline.passes().iter().flat_map(|pass| [pass.name(), "\n"]).collect::<String>())?;
+            files::print_lines(pipeline.passes().iter().map(|pass| pass.name()))?;
         }
         Command::Dis(paths) => {
             let assembly = disassemble(&files::name(&paths.input), &files::read(&paths.input)?)?;
+            files::write(&paths.output, assembly.as_bytes())?;
+        }
+        Command::Lift(Lift { files: paths, builtins }) => {
+            let builtins = match builtins {
+                Spelling::Opencl => Builtins::OpenCl,
+                Spelling::Spirv => Builtins::Spirv,
+            };
+            let assembly = lift(&files::name(&paths.input), &files::read(&paths.input)?, builtins)?;
             files::write(&paths.output, assembly.as_bytes())?;
         }
         Command::Completions { shell } => {

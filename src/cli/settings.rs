@@ -1,6 +1,8 @@
 //! Turns options into a compiler's settings.
 
-use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use spirula_passes::rewrite::Rewriting;
 
 use super::arguments::{Api, Options, TargetOptions};
 use super::{files, usage};
@@ -10,7 +12,10 @@ use crate::{Compiler, Environment, Error, Result, Target};
 const STACK_SIZE: usize = 8 << 20;
 
 pub(super) fn configure(compiler: Compiler, options: &Options) -> Result<Compiler> {
-    let mut compiler = configure_target(compiler, &options.target)?;
+    let mut rewriting = read_rules(&compiler, &options.rules)?;
+    options.disable_rule.iter().try_for_each(|name| rewriting.disable(name))?;
+    rewriting.draw = options.egraph.is_some();
+    let mut compiler = configure_target(compiler, &options.target)?.with_rewriting(rewriting);
     if let Some(level) = options.level {
         compiler = compiler.with_optimization(level > 0);
     }
@@ -29,6 +34,15 @@ pub(super) fn configure(compiler: Compiler, options: &Options) -> Result<Compile
         });
     }
     Ok(compiler)
+}
+
+/// The rules of `compiler`, and those in the files.
+pub(super) fn read_rules(compiler: &Compiler, paths: &[PathBuf]) -> Result<Rewriting> {
+    let mut rewriting = compiler.rewriting().clone();
+    for path in paths {
+        rewriting.add_rules(&files::name(path), &files::read_text(path)?, compiler.dialects())?;
+    }
+    Ok(rewriting)
 }
 
 /// Sets a target only if an option speaks of it, so that printed IR otherwise resumes with its own.
@@ -58,7 +72,7 @@ pub(super) fn configure_target(compiler: Compiler, options: &TargetOptions) -> R
     Ok(compiler.with_target(target))
 }
 
-fn read_profile(profile: &std::path::Path) -> Result<Target> {
+fn read_profile(profile: &Path) -> Result<Target> {
     let name = files::name(profile);
     let looks_like_file = || name.contains(['/', '.']) || profile.is_file();
     match Target::profile(&name) {
@@ -68,8 +82,8 @@ fn read_profile(profile: &std::path::Path) -> Result<Target> {
 }
 
 /// Makes the pool of threads. Otherwise it is made when a module first proves large enough to need it.
-pub(super) fn start_threads(jobs: Option<NonZeroUsize>) -> Result<()> {
-    let builder = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, NonZeroUsize::get));
+pub(super) fn start_threads(jobs: Option<u16>) -> Result<()> {
+    let builder = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from));
     let started = builder.stack_size(STACK_SIZE).use_current_thread().build_global();
     started.map_err(|error| usage(format!("cannot start the threads: {error}")))
 }
