@@ -92,7 +92,6 @@ pub(super) fn declare(module: &mut Module, layout: &DataLayout, value: u32, stat
 }
 
 /// Reads the `BuiltIn` `value`, or one of its dimensions, as integers of type `ty`. For the passes after this one.
-#[allow(dead_code)]
 pub(crate) fn read_built_in(
     scope: &mut Scope<'_>,
     builder: &mut Builder<'_>,

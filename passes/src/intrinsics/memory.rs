@@ -1,6 +1,6 @@
 //! Copies, fills, and the other intrinsics on pointers.
 
-use spirula_core::{Attribute, Builder, Result, Type, Value};
+use spirula_core::{Attribute, Builder, Result, Type, TypeKind, Value};
 use spirula_llvm::{self as llvm, space};
 use spirula_spv::{self as spv, memory_access};
 
@@ -160,6 +160,13 @@ pub(super) fn load_relative(builder: &mut Builder<'_>, call: &Call<'_>) -> Resul
     let entry = builder.element_address(base, Type::I8, offset);
     let distance = builder.load(Type::I32, entry, access(builder.cx, 4, false));
     Ok(builder.element_address(base, Type::I8, distance))
+}
+
+/// Null if the generic pointer does not point into the result's address space.
+pub(super) fn cast_from_generic(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
+    let TypeKind::Pointer(space) = builder.cx.type_kind(call.ty) else { return Err(call.malformed()) };
+    let storage = builder.cx.literal(spv::storage_of_space(space).ok_or_else(|| call.malformed())?);
+    Ok(builder.op(spv::GenericCastToPtrExplicit, call.ty, &[call.operands[0], storage]))
 }
 
 /// The answer for an unknown object, which is always allowed.

@@ -17,17 +17,19 @@ mod memory;
 mod table;
 mod traps;
 mod vectors;
+mod work_items;
 
 use std::cell::Cell;
 
 use smallvec::SmallVec;
 use spirula_core::{Attribute, Builder, Context, Error, Flags, Module, Op, Result, Traits, Type, Value};
 use spirula_llvm::{self as llvm, DataLayout};
-use spirula_spv::{self as spv, Target};
+use spirula_spv::Target;
 
 use self::table::Lowering;
+use crate::builtins::variables::read_built_in;
 use crate::driver::{Rewrite, for_each_body, remove_dead_ops, rewrite_ops};
-use crate::layout::lanes::construct;
+use crate::layout::lanes::{constituents, construct};
 use crate::pipeline::Stage;
 use crate::{Note, NoteKind, Session};
 
@@ -65,6 +67,10 @@ fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
                 let operands: &SmallVec<[Value; 4]> = &body.operands(op).into();
                 let (ty, flags, attributes) = (body.result_type(op), body.flags(op), body.attributes(op));
                 let name = intrinsic_name(cx, attributes);
+                if let Some(built_in) = work_items::built_in_of(name) {
+                    return read_built_in(scope, builder, built_in, operands.first().copied(), ty)
+                        .map(Rewrite::Replace);
+                }
                 let result = Call { name, operands, ty, flags, attributes, target, layout, warning }.lower(builder)?;
                 if let Some(text) = warning.get().filter(|text| !warned.contains(text)) {
                     warned.push(text);
@@ -90,9 +96,8 @@ fn intrinsic_name(cx: &Context, attributes: Attribute) -> &str {
 fn open_pair(builder: &Builder<'_>, op: Op, has_opened_pair: &mut bool) -> Rewrite {
     let (cx, body) = (builder.cx, &*builder.body);
     let member = llvm::ExtractValue::view(cx, body, op).and_then(|extract| {
-        let pair = body.defining_op(extract.aggregate).filter(|&pair| body.kind(pair) == spv::CompositeConstruct)?;
         let &[index] = cx.items(extract.indices) else { return None };
-        body.operands(pair).get(usize::try_from(cx.as_int(index)?).ok()?).copied()
+        constituents(builder, extract.aggregate)?.get(usize::try_from(cx.as_int(index)?).ok()?).copied()
     });
     *has_opened_pair |= member.is_some();
     member.map_or(Rewrite::Keep, Rewrite::Replace)

@@ -171,6 +171,11 @@ const INTRINSICS: &[Row] = &[
     ("masked.store", 3, Effect(masked::store)),
     ("masked.scatter", 3, Effect(masked::store)),
     ("masked.compressstore", 3, Effect(masked::store)),
+    // What clang makes of `__builtin_spirv_*`, besides the work-item functions.
+    ("spv.generic.cast.to.ptr.explicit", 1, Expand(memory::cast_from_generic)),
+    ("spv.distance", 2, Op(ocl::distance)),
+    ("spv.length", 1, Op(ocl::length)),
+    ("spv.smoothstep", 3, Op(ocl::smoothstep)),
     // Hints.
     ("assume", 1, Effect(integers::assume)),
     ("expect", 2, Expand(integers::expect)),

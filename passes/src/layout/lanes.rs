@@ -1,7 +1,7 @@
 //! Takes vectors apart and puts them together, with no instruction where a constant or an operand will do.
 
 use smallvec::SmallVec;
-use spirula_core::{Builder, Context, Type, Value};
+use spirula_core::{Builder, ConstantKind, Context, Type, Value};
 use spirula_spv as spv;
 
 /// The component of `spv.VectorShuffle` that selects nothing.
@@ -22,7 +22,15 @@ pub(crate) fn member(builder: &mut Builder<'_>, composite: Value, index: u32) ->
     let cx = builder.cx;
     let Some(ty) = cx.member_type(builder.type_of(composite), index.into()) else { return composite };
     cx.member(composite, index.into())
+        .or_else(|| constituents(builder, composite)?.get(index as usize).copied())
         .unwrap_or_else(|| builder.op(spv::CompositeExtract, ty, &[composite, cx.literal(index)]))
+}
+
+/// The members of `composite`, if it was built from them one by one.
+pub(crate) fn constituents<'a>(builder: &'a Builder<'_>, composite: Value) -> Option<&'a [Value]> {
+    let op = builder.body.defining_op(composite).filter(|&op| builder.body.kind(op) == spv::CompositeConstruct)?;
+    let count = builder.cx.member_count(builder.type_of(composite))?;
+    Some(builder.body.operands(op)).filter(|operands| operands.len() as u64 == count)
 }
 
 /// All the lanes of `vector`.
@@ -41,7 +49,7 @@ pub(crate) fn construct(builder: &mut Builder<'_>, ty: Type, members: &[Value]) 
 
 /// Whether `value` is a number that is known now, as addresses and specialisation constants are not.
 fn is_literal(cx: &Context, value: Value) -> bool {
-    cx.bits(value).is_some()
+    matches!(cx.constant_kind(value), Some(ConstantKind::Bits(_) | ConstantKind::WideBits(_) | ConstantKind::Undef))
 }
 
 /// `scalar` in each lane of a value shaped like `like`.
