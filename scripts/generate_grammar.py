@@ -33,7 +33,9 @@ SAME_TYPE = set(
 )
 # The number of successors, where it is fixed.
 TERMINATORS = {"Branch": 1, "BranchConditional": 2, "Switch": None, "Return": 0, "ReturnValue": 0, "Unreachable": 0}
-TOUCHES_MEMORY = re.compile(r"fract|frexp|lgamma_r|modf|remquo|sincos|vload.*|vstore.*|printf|prefetch|Modf|Frexp|Interp.*")
+TOUCHES_MEMORY = re.compile(
+    r"fract|frexp|lgamma_r|modf|remquo|sincos|vload.*|vstore.*|printf|prefetch|Modf|Frexp|Interp.*"
+)
 # The classes whose core instructions get a typed view and a builder.
 VIEWED_CLASSES = PURE_CLASSES | {"Atomic", "Barrier", "Image", "Memory"}
 # Operands that an operation holds as edges.
@@ -96,7 +98,10 @@ def operands(items: list[Json]) -> str:
 def traits(name: str, is_pure: bool, is_elementwise: bool) -> str:
     wanted = {
         "PURE": is_pure,
-        "ELEMENTWISE": is_pure and is_elementwise and name not in CROSS_LANE and not re.search("Matrix|Outer|[Pp]ack", name),
+        "ELEMENTWISE": is_pure
+        and is_elementwise
+        and name not in CROSS_LANE
+        and not re.search("Matrix|Outer|[Pp]ack", name),
         "SAME_TYPE": name in SAME_TYPE,
         "COMMUTATIVE": name in COMMUTATIVE,
         "TERMINATOR": name in TERMINATORS,
