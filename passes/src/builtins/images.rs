@@ -52,7 +52,12 @@ pub(super) fn read(call: &mut Call<'_, '_>, kind: OpKind) -> Lowered {
     let operands = match call.arguments[2..] {
         [coordinate] => smallvec![sampled, coordinate, level, cx.zero(Type::F32)],
         [coordinate, lod] => smallvec![sampled, coordinate, level, lod],
-        [coordinate, along_x, along_y] => smallvec![sampled, coordinate, gradients, along_x, along_y],
+        [coordinate, along_x, along_y] => {
+            // OpenCL C pads the gradients of a 3D image to four lanes.
+            let [along_x, along_y] = [along_x, along_y]
+                .map(|slope| if cx.lanes(call.type_of(slope)) == Some(4) { shuffle(call, slope, 3) } else { slope });
+            smallvec![sampled, coordinate, gradients, along_x, along_y]
+        }
         _ => return Err(call.needs("another number of arguments")),
     };
     access(call, spv::ImageSampleExplicitLod, operands, has_signed_texels(call))

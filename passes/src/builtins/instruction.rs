@@ -12,6 +12,7 @@ use super::{arithmetic, handles};
 
 /// Whether the result of `kind` is a boolean, where a builtin may return an integer.
 #[rustfmt::skip]
+#[allow(non_upper_case_globals)]
 pub(crate) fn gives_boolean(kind: OpKind) -> bool {
     use spv::*;
     matches!(
@@ -34,6 +35,7 @@ pub(crate) fn gives_boolean(kind: OpKind) -> bool {
 
 /// Whether operand `position` of `kind` is a boolean, where a builtin may take an integer.
 #[rustfmt::skip]
+#[allow(non_upper_case_globals)]
 pub(crate) fn boolean_operand(kind: OpKind, position: usize) -> bool {
     use spv::*;
     match kind {
@@ -219,7 +221,8 @@ impl Call<'_, '_> {
 
 /// An atomic's pointee is the type of its value, so it goes unsaid.
 #[rustfmt::skip]
-fn is_atomic(kind: OpKind) -> bool {
+#[allow(non_upper_case_globals)]
+pub(super) fn is_atomic(kind: OpKind) -> bool {
     use spv::*;
     matches!(
         kind,

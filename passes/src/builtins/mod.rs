@@ -35,6 +35,7 @@ use spirula_spv::{self as spv, Target};
 
 use self::call::Call;
 use self::callee::{Callee, Meaning};
+use self::instruction::is_atomic;
 use crate::Session;
 use crate::driver::{Rewrite, for_each_body, remove_dead_ops, rewrite_ops};
 use crate::pipeline::Stage;
@@ -149,6 +150,9 @@ impl Lowering<'_> {
             if let Some(ty) = in_memory(attributes, "byval").filter(|_| !takes_range(callee)) {
                 *argument = builder.op(llvm::Load, ty, &[*argument]);
             }
+        }
+        if let Some(object) = arguments.first_mut().filter(|_| callee.meaning.op().is_some_and(is_atomic)) {
+            *object = memory_model::narrowest_pointer(builder, *object);
         }
         let stored = passing.first().and_then(|&attributes| in_memory(attributes, "sret")).zip(arguments.first());
         let returned = builder.body.result_type(op);

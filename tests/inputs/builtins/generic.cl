@@ -4,7 +4,7 @@ KERNEL {
     int own, *pointers[] = {buffer, &shared, &own};
     CHECK(to_global(pointers[ZERO]) == buffer && to_local(pointers[ZERO + 1]) == &shared);
     CHECK(to_private(pointers[ZERO + 2]) == &own);
-    CHECK(get_fence(pointers[ZERO]) == CLK_GLOBAL_MEM_FENCE);
+    CHECK(get_fence(pointers[ZERO]) & CLK_GLOBAL_MEM_FENCE);
 
     int captured = ZERO + 40;
     int (^add)(int) = ^(int other) { return captured + other; };

@@ -90,6 +90,7 @@ fn clues(cx: &Context, function: &Function, callees: &Callees<'_>) -> Vec<Clue> 
 
 /// The handles that no mangled name tells: results, and the arguments of clang's helpers.
 #[rustfmt::skip]
+#[allow(non_upper_case_globals)]
 fn instruction_clues(cx: &Context, function: &Function, callee: &Callee<'_>, add: &mut impl FnMut(usize, u32, Hint)) {
     use spv::*;
     let Some(kind): Option<OpKind> = callee.meaning.op() else { return };
