@@ -5,7 +5,9 @@ use std::sync::Arc;
 use spirula_core::{Error, ErrorKind, Module, Result};
 use spirula_spv::Target;
 
-use crate::{Session, builtins, integers, interface, intrinsics, layout, lower, pointers, prepare, rewrite, vulkan};
+use crate::{
+    Session, builtins, integers, interface, intrinsics, layout, lift, lower, pointers, prepare, rewrite, vulkan,
+};
 
 /// The module attribute that lists the passes already run.
 const PASSES_RUN: &str = "spirula.passes";
@@ -68,6 +70,7 @@ impl Pipeline {
         let stages = [
             prepare::PASSES,
             interface::PASSES,
+            lift::PASSES,
             builtins::PASSES,
             for_vulkan(vulkan::EARLY_PASSES),
             intrinsics::PASSES,

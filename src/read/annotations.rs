@@ -18,14 +18,6 @@ const FAST_MATH: &[(u32, Flags)] = &[
     (fast_math::AllowReassoc, Flags::REASSOC),
 ];
 
-/// The decorations whose number is an attribute of the `llvm` dialect.
-const NUMBERS: &[(u32, &str)] = &[
-    (decoration::Alignment, "align"),
-    (decoration::AlignmentId, "align"),
-    (decoration::MaxByteOffset, "dereferenceable"),
-    (decoration::MaxByteOffsetId, "dereferenceable"),
-];
-
 /// A decoration or an execution mode.
 #[derive(Clone)]
 pub(super) struct Remark<'a> {
@@ -174,29 +166,30 @@ impl<'a> Reader<'a> {
         Ok(attributes)
     }
 
-    /// Like [`Reader::decorated`] for a variable or parameter, whose alignment and size are attributes of their own.
+    /// Like [`Reader::decorated`] for a variable or parameter, whose alignment is an attribute of its own.
     pub(super) fn decorated_memory(
         &self,
         id: u32,
         mut attributes: Attribute,
         is_taken: impl Fn(&Remark<'_>) -> bool,
     ) -> Result<Attribute> {
-        let key_of = |each: &Remark<'_>| NUMBERS.iter().find(|row| row.0 == each.kind).map(|row| row.1);
-        for each in self.annotations.decorations(id) {
-            let (Some(key), [operand]) = (key_of(each), &each.operands[..]) else { continue };
+        let is_alignment = |each: &Remark<'_>| matches!(each.kind, decoration::Alignment | decoration::AlignmentId);
+        for operand in
+            self.annotations.decorations(id).iter().filter(|each| is_alignment(each)).flat_map(|each| &each.operands)
+        {
             let number = match *operand {
                 Operand::Word(word) => Some(word),
                 _ => self.cx.bits(self.value(operand)?).and_then(|bits| u32::try_from(bits).ok()),
             };
             match number {
                 None | Some(0) => {}
-                Some(number) if key == "align" && !number.is_power_of_two() => {
+                Some(number) if !number.is_power_of_two() => {
                     return Err(Error::invalid(format!("the alignment {number} is not a power of two")));
                 }
-                Some(number) => attributes = self.cx.with(attributes, key, self.cx.int_attribute(number)),
+                Some(number) => attributes = self.cx.with(attributes, "align", self.cx.int_attribute(number)),
             }
         }
-        self.decorated(id, attributes, |each| key_of(each).is_some() || is_taken(each))
+        self.decorated(id, attributes, |each| is_alignment(each) || is_taken(each))
     }
 
     /// The list `[member, kind, operands…]`.

@@ -78,6 +78,19 @@ impl Reader<'_> {
         let cx = self.cx;
         let fits = cx.member_count(ty) == Some(members.len() as u64)
             && (0..).zip(members).all(|(index, &member)| cx.member_type(ty, index) == Some(self.type_of(member)));
-        if fits { Ok(cx.composite(ty, members)) } else { Err(Error::invalid("its constituents do not fit its type")) }
+        if !fits {
+            return Err(Error::invalid("its constituents do not fit its type"));
+        }
+        let kinds = members.iter().filter_map(|&member| match cx.constant_kind(member)? {
+            ConstantKind::Expression { kind, .. } => Some(kind),
+            _ => None,
+        });
+        let is_specialisable = |kind| kind == spv::SpecConstant || kind == spv::SpecConstantComposite;
+        let is_specialised = kinds.clone().next().is_some() && kinds.clone().all(is_specialisable);
+        Ok(if is_specialised {
+            cx.expression(spv::SpecConstantComposite, ty, members)
+        } else {
+            cx.composite(ty, members)
+        })
     }
 }

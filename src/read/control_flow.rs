@@ -1,6 +1,6 @@
 //! The inside of a function: labels become blocks, and phis their arguments.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use spirula_core::{Attribute, Block, Body, Edge, Error, Function, Location, Op, Region, Result, Traits, Type, Value};
 use spirula_spv as spv;
@@ -166,6 +166,9 @@ impl Reader<'_> {
                 }
                 _ => {}
             }
+        }
+        if kind == spv::Switch && operands[1..].iter().collect::<FxHashSet<_>>().len() + 1 < operands.len() {
+            return Err(Error::invalid("two of its cases have one value"));
         }
         let op = self.effect(kind, &operands, Attribute::EMPTY)?;
         self.line = Location::UNKNOWN;

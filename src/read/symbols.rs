@@ -140,13 +140,17 @@ impl Reader<'_> {
         let ((ty, initializer), pointer_type) = (self.variable(instruction)?, self.any_type(type_id)?);
         let TypeKind::Pointer(space) = cx.type_kind(pointer_type) else { return Err(not_a(type_id, "pointer type")) };
         let storage = spv::storage_of_space(space);
-        let has = |kind| self.annotations.find(id, kind).is_some();
-        let (is_builtin, is_marked_constant) = (has(decoration::BuiltIn), has(decoration::Constant));
         let mut global = Global::new(self.symbol_name(id), ty, pointer_type);
-        global.is_constant = is_builtin || is_marked_constant || storage == Some(storage_class::UniformConstant);
+        let is_marked_constant = self.annotations.find(id, decoration::Constant).is_some();
+        global.is_constant = is_marked_constant || storage == Some(storage_class::UniformConstant);
         global.location = self.location();
         global.attributes = self.decorated_memory(id, Attribute::EMPTY, |each| each.kind == decoration::Constant)?;
-        if !is_builtin && !matches!(self.linkage_of(id), Some((_, spv::linkage_type::Import))) {
+        if let Some(&[Operand::Enum(enumeration, value)]) = self.annotations.find(id, decoration::BuiltIn) {
+            // The passes know a builtin variable by this name.
+            global.name = cx.name(&format!("__spirv_BuiltIn{}", enumeration.get(value).map_or("", |each| each.name)));
+            global.attributes = spv::decorate(cx, Attribute::EMPTY, &[decoration::BuiltIn, value]);
+            global.is_constant = true;
+        } else if !matches!(self.linkage_of(id), Some((_, spv::linkage_type::Import))) {
             global.linkage = self.linkage(id);
             // Drivers clear program-scope variables, and the modules that are written for them count on it.
             let default = if storage == Some(storage_class::CrossWorkgroup) { cx.zero(ty) } else { cx.undef(ty) };

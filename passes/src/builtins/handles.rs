@@ -5,9 +5,9 @@ use spirula_spv::{access_qualifier, dim, image_operands};
 
 use super::demangle::{Base, Mangled};
 
-pub(super) const IMAGE: &str = "spirv.Image";
+pub(crate) const IMAGE: &str = "spirv.Image";
 pub(super) const SAMPLED_IMAGE: &str = "spirv.SampledImage";
-pub(super) const SAMPLER: &str = "spirv.Sampler";
+pub(crate) const SAMPLER: &str = "spirv.Sampler";
 pub(super) const EVENT: &str = "spirv.Event";
 pub(super) const DEVICE_EVENT: &str = "spirv.DeviceEvent";
 pub(super) const QUEUE: &str = "spirv.Queue";
@@ -44,7 +44,7 @@ pub(super) fn is_opencl_type(name: &str) -> bool {
         .any(|start| name.starts_with(start))
 }
 
-pub(super) fn plain(cx: &Context, name: &str) -> Type {
+pub(crate) fn plain(cx: &Context, name: &str) -> Type {
     cx.intern_type(TypeKind::Dialect(name, &[]))
 }
 
@@ -62,20 +62,20 @@ pub(super) fn sampled_image(cx: &Context, image: Type) -> Type {
 
 /// What builtins need to know of an image's type.
 #[derive(Clone, Copy)]
-pub(super) struct Image {
+pub(crate) struct Image {
     pub(super) dim: u32,
-    pub(super) is_arrayed: bool,
+    pub(crate) is_arrayed: bool,
     pub(super) is_multisampled: bool,
 }
 
 impl Image {
-    pub(super) fn of(cx: &Context, ty: Type) -> Option<Image> {
+    pub(crate) fn of(cx: &Context, ty: Type) -> Option<Image> {
         let TypeKind::Dialect(IMAGE, &[_, dim, _, arrayed, multisampled, ..]) = cx.type_kind(ty) else { return None };
         let (is_arrayed, is_multisampled) = (cx.as_int(arrayed)? != 0, cx.as_int(multisampled)? != 0);
         Some(Image { dim: cx.as_int(dim)? as u32, is_arrayed, is_multisampled })
     }
 
-    pub(super) fn dimensions(self) -> u32 {
+    pub(crate) fn dimensions(self) -> u32 {
         match self.dim {
             dim::_1D | dim::Buffer => 1,
             dim::_3D => 3,
@@ -84,7 +84,7 @@ impl Image {
     }
 
     /// The image operand that an integer after the coordinate is.
-    pub(super) fn index_operand(self) -> u32 {
+    pub(crate) fn index_operand(self) -> u32 {
         if self.is_multisampled { image_operands::Sample } else { image_operands::Lod }
     }
 }

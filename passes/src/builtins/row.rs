@@ -18,7 +18,6 @@ pub(crate) struct Builtin {
 
 impl Builtin {
     /// Its name with these numbers in the holes; `None` if a hole has no spelling for its number.
-    #[allow(dead_code)]
     pub(crate) fn spell(&self, holes: &Holes) -> Option<String> {
         names::spell(self.name, holes)
     }

@@ -7,7 +7,7 @@ use super::decorations::with_decoration;
 use super::{has, metadata, numbers};
 
 /// Metadata whose numbers are a mode's operands, and whether it is only a hint. Missing dimensions are 1.
-const MODES: &[(&str, u32, bool)] = &[
+pub(crate) const MODES: &[(&str, u32, bool)] = &[
     ("reqd_work_group_size", execution_mode::LocalSize, false),
     ("intel_reqd_sub_group_size", execution_mode::SubgroupSize, false),
     ("work_group_size_hint", execution_mode::LocalSizeHint, true),
@@ -17,7 +17,7 @@ const MODES: &[(&str, u32, bool)] = &[
 ];
 
 /// The element types of `VecTypeHint`, by their codes.
-const HINT_TYPES: &[Type] = &[Type::I8, Type::I16, Type::I32, Type::I64, Type::F16, Type::F32, Type::F64];
+pub(crate) const HINT_TYPES: &[Type] = &[Type::I8, Type::I16, Type::I32, Type::I64, Type::F16, Type::F32, Type::F64];
 
 pub(super) fn add_execution_modes(cx: &Context, kernel: &mut Function, target: &Target) -> Result<()> {
     for &(kind, mode, is_hint) in MODES {

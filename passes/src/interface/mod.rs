@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use spirula_core::{Attribute, Body, Context, Module, Op, Result};
 use spirula_spv::{self as spv, Target, source_language};
 
+pub(crate) use self::kernels::{HINT_TYPES, MODES};
 use crate::Session;
 use crate::driver::for_each_body;
 use crate::pipeline::Stage;

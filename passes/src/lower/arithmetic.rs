@@ -50,7 +50,7 @@ pub(crate) fn direct_equivalent(kind: OpKind) -> Option<OpKind> {
 
 /// A predicate, its operation on integers, and on booleans: the operation and which operand it takes negated. As a
 /// signed number, true is -1.
-const INTEGER_COMPARISONS: &[(&str, OpKind, OpKind, Option<usize>)] = &[
+pub(crate) const INTEGER_COMPARISONS: &[(&str, OpKind, OpKind, Option<usize>)] = &[
     ("eq", spv::IEqual, spv::LogicalEqual, None),
     ("ne", spv::INotEqual, spv::LogicalNotEqual, None),
     ("ult", spv::ULessThan, spv::LogicalAnd, Some(0)),
@@ -63,7 +63,7 @@ const INTEGER_COMPARISONS: &[(&str, OpKind, OpKind, Option<usize>)] = &[
     ("sge", spv::SGreaterThanEqual, spv::LogicalOr, Some(0)),
 ];
 
-const FLOAT_COMPARISONS: &[(&str, OpKind)] = &[
+pub(crate) const FLOAT_COMPARISONS: &[(&str, OpKind)] = &[
     ("oeq", spv::FOrdEqual),
     ("ogt", spv::FOrdGreaterThan),
     ("oge", spv::FOrdGreaterThanEqual),

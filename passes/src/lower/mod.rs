@@ -18,7 +18,7 @@ use spirula_core::{Attribute, Builder, Context, Module, Op, OpKind, Result, Type
 use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv::Target;
 
-pub(crate) use self::arithmetic::direct_equivalent;
+pub(crate) use self::arithmetic::{FLOAT_COMPARISONS, INTEGER_COMPARISONS, direct_equivalent};
 pub(crate) use self::casts::{address_space_casts, storage_class_of};
 use crate::Session;
 use crate::driver::{Rewrite, for_each_body, rewrite_ops};

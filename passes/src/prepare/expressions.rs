@@ -6,11 +6,16 @@
 //! ```
 
 use rustc_hash::FxHashMap;
-use spirula_core::{Body, Builder, Constant, ConstantKind, Context, Op, Region, Value};
+use spirula_core::{Body, Builder, Constant, ConstantKind, Context, Op, OpKind, Region, Value};
 use spirula_llvm as llvm;
 
 pub(super) fn expand(cx: &Context, body: &mut Body) {
-    let mut expander = Expander { cx, holds_expression: FxHashMap::default(), expanded: FxHashMap::default() };
+    expand_where(cx, body, |kind| llvm::DIALECT.contains(kind));
+}
+
+/// Expands the expressions whose operations are `wanted`, and the constants that hold them.
+pub(crate) fn expand_where(cx: &Context, body: &mut Body, wanted: fn(OpKind) -> bool) {
+    let mut expander = Expander { cx, wanted, holds_expression: FxHashMap::default(), expanded: FxHashMap::default() };
     let users: Vec<Op> = body.all_ops().filter(|&op| body.uses(op).any(|value| expander.applies(value))).collect();
     let (Some(&entry), false) = (body.blocks(Region::ROOT).first(), users.is_empty()) else { return };
     let is_leading_variable = |&&op: &&Op| {
@@ -31,6 +36,7 @@ pub(super) fn expand(cx: &Context, body: &mut Body) {
 
 struct Expander<'a> {
     cx: &'a Context,
+    wanted: fn(OpKind) -> bool,
     holds_expression: FxHashMap<Value, bool>,
     expanded: FxHashMap<Value, Value>,
 }
@@ -39,12 +45,14 @@ impl Expander<'_> {
     #[inline]
     fn applies(&mut self, value: Value) -> bool {
         match self.cx.constant_kind(value) {
-            Some(ConstantKind::Expression { kind, .. }) => llvm::DIALECT.contains(kind),
-            Some(ConstantKind::Composite(members)) => self.holds_expression.get(&value).copied().unwrap_or_else(|| {
-                let holds = members.iter().any(|&member| self.applies(member));
-                self.holds_expression.insert(value, holds);
-                holds
-            }),
+            Some(ConstantKind::Expression { kind, .. }) if (self.wanted)(kind) => true,
+            Some(ConstantKind::Composite(members) | ConstantKind::Expression { operands: members, .. }) => {
+                self.holds_expression.get(&value).copied().unwrap_or_else(|| {
+                    let holds = members.iter().any(|&member| self.applies(member));
+                    self.holds_expression.insert(value, holds);
+                    holds
+                })
+            }
             _ => false,
         }
     }

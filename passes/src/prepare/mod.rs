@@ -3,7 +3,7 @@
 mod blocks;
 mod calls;
 mod edges;
-mod expressions;
+pub(crate) mod expressions;
 mod loops;
 mod selects;
 
