@@ -97,6 +97,21 @@ pub(super) fn access(
         operands.resize(operands.len().max(mask_position + 1), cx.literal(0));
         operands[mask_position] = cx.literal(mask | extension);
     }
+    if kind != spv::ImageSampleExplicitLod && mask == image_operands::Lod {
+        // The first level is the default. Naming another takes a capability that only shaders have.
+        match &mut operands[mask_position..] {
+            [mask, level] if cx.is_zero(*level) => {
+                *mask = cx.literal(call.word(*mask, "ImageOperands")? & !image_operands::Lod);
+                operands.pop();
+            }
+            _ if call.target.is_vulkan() => {}
+            _ => {
+                let name = call.callee.signature.name;
+                let error = Error::unsupported(format!("`{name}` of a mipmap level other than 0 is not supported"));
+                return Err(error.with_help("pass an image that has this level as its first"));
+            }
+        }
+    }
     if kind != spv::ImageSampleExplicitLod || !matches!(cx.lanes(wanted), None | Some(2 | 3)) {
         return call.instruction(kind, &mut operands);
     }

@@ -2,7 +2,7 @@
 //! which integers are booleans, and what pointers point to.
 
 use smallvec::SmallVec;
-use spirula_core::{Attribute, OpKind, Result, Type, TypeKind, Value};
+use spirula_core::{Attribute, Context, OpKind, Result, Type, TypeKind, Value};
 use spirula_llvm::{self as llvm, space};
 use spirula_spv::grammar::{Instruction, OperandCursor, OperandKind};
 use spirula_spv::{self as spv, memory_access, ocl};
@@ -191,6 +191,9 @@ impl Call<'_, '_> {
             spv::AccessChain | spv::InBoundsAccessChain | spv::PtrAccessChain | spv::InBoundsPtrAccessChain => {
                 self.variable_type(operands[0]).or_else(|| mangled(operands[0]))
             }
+            // The stride counts pointees.
+            spv::CooperativeMatrixLoadKHR => mangled(operands[0]).or_else(|| component(cx, self.result)),
+            spv::CooperativeMatrixStoreKHR => mangled(operands[0]).or_else(|| component(cx, self.type_of(operands[1]))),
             // Both pointers have one type.
             spv::PtrDiff | spv::PtrEqual | spv::PtrNotEqual | spv::CopyMemory => stated(operands[0]),
             spv::GroupAsyncCopy => stated(operands[1]),
@@ -209,14 +212,15 @@ impl Call<'_, '_> {
             spv::PtrAccessChain | spv::InBoundsPtrAccessChain => &operands[2..],
             _ => &[],
         };
-        indices.iter().fold(base, |ty, &index| {
-            let member = match cx.type_kind(ty) {
-                TypeKind::Dialect(_, [component, ..]) => cx.as_type(*component),
-                _ => cx.member_type(ty, cx.bits(index).unwrap_or(0)),
-            };
-            member.unwrap_or(ty)
-        })
+        let member = |ty, index| component(cx, ty).or_else(|| cx.member_type(ty, cx.bits(index).unwrap_or(0)));
+        indices.iter().fold(base, |ty, &index| member(ty, index).unwrap_or(ty))
     }
+}
+
+/// The type of the elements of a cooperative matrix.
+fn component(cx: &Context, matrix: Type) -> Option<Type> {
+    let TypeKind::Dialect(_, &[component, ..]) = cx.type_kind(matrix) else { return None };
+    cx.as_type(component)
 }
 
 /// An atomic's pointee is the type of its value, so it goes unsaid.

@@ -21,42 +21,35 @@ const EQUIVALENTS: &[(OpKind, OpKind)] = &[
     (spv::UntypedInBoundsAccessChainKHR, spv::InBoundsAccessChain),
 ];
 
-/// The suffixes that repeat what the result's address space says.
-const ADDRESS_SPACES: &[&str] = &["_ToGlobal", "_ToLocal", "_ToPrivate"];
-
-/// The meaning of `name`, which is `__spirv_` and `rest`. With a suffix that no builtin has, it is the user's.
+/// The meaning of `name`, which is `__spirv_` and `rest`. Most suffixes only tell overloads apart. A name that has one
+/// and is no instruction's is the user's.
 pub(super) fn recognize(name: &str, rest: &str) -> Option<(Meaning, Holes)> {
-    let mut holes = Holes::default();
-    let (set, stem) = if let Some(rest) = rest.strip_prefix("ocl_") {
-        (InstructionSet::OpenCl, rest.split_once("_R").map_or(rest, |(stem, _)| stem))
-    } else {
-        let (stem, suffixes) = rest.split_at(rest.find('_').unwrap_or(rest.len()));
-        let mut others = suffixes;
-        for &(suffix, mode) in ROUNDINGS {
-            if let Some(shorter) = others.strip_suffix(suffix) {
-                (others, holes) = (shorter, holes.with(Hole::Rounding, mode));
-            }
+    let (set, stem, suffixes) = match rest.strip_prefix("ocl_") {
+        Some(rest) => (InstructionSet::OpenCl, rest.split_once("_R").map_or(rest, |(stem, _)| stem), ""),
+        None => {
+            let (stem, suffixes) = rest.split_once('_').unwrap_or((rest, ""));
+            (InstructionSet::Core, stem, suffixes)
         }
-        if let Some(shorter) = others.strip_suffix("_sat") {
-            (others, holes) = (shorter, holes.with(Hole::Saturated, 1));
-        }
-        if let Some(result) = others.strip_prefix("_R") {
-            holes = holes.with(Hole::Signed, u32::from(!result.starts_with('u')));
-        } else if !others.is_empty() && !ADDRESS_SPACES.contains(&others) {
-            return None;
-        }
-        if let Some(variable) = stem.strip_prefix("BuiltIn") {
-            let found = built_in::ENUMERATION.find(variable);
-            return Some((found.map_or_else(|| unsupported(name), |found| Meaning::Variable(found.value)), holes));
-        }
-        (InstructionSet::Core, stem)
     };
+    let holes = suffixes.split('_').fold(Holes::default(), |holes, suffix| {
+        match ROUNDINGS.iter().find(|row| row.0[1..] == *suffix) {
+            Some(&(_, mode)) => holes.with(Hole::Rounding, mode),
+            None if suffix == "sat" => holes.with(Hole::Saturated, 1),
+            None if suffix.starts_with('R') => holes.with(Hole::Signed, u32::from(!suffix.starts_with("Ru"))),
+            None => holes,
+        }
+    });
+    if let Some(variable) = stem.strip_prefix("BuiltIn") {
+        let found = built_in::ENUMERATION.find(variable);
+        return Some((found.map_or_else(|| unsupported(name), |found| Meaning::Variable(found.value)), holes));
+    }
     let meaning = match set.find(stem) {
         Some(instruction) if set == InstructionSet::OpenCl || is_callable(instruction) => {
             let equivalent = EQUIVALENTS.iter().find(|row| row.0 == instruction.kind);
             Meaning::Instruction(equivalent.map_or(instruction.kind, |row| row.1))
         }
         Some(_) => unsupported(name),
+        None if !suffixes.is_empty() && holes.get(Hole::Signed).is_none() => return None,
         None => {
             let error = Error::unsupported(format!("the builtin `{name}` names no instruction that is supported"));
             Meaning::Refused(error.with_suggestion(stem, set.instructions().iter().map(Instruction::name)))
@@ -120,6 +113,14 @@ impl Call<'_, '_> {
             // Its operand is a type, which an undefined value stands for.
             spv::CooperativeMatrixLengthKHR => {
                 operands.iter_mut().for_each(|matrix| *matrix = cx.undef(self.type_of(*matrix)))
+            }
+            spv::BuildNDRange => {
+                let dimensions = if self.callee.signature.name.ends_with("_3D") { 3 } else { 2 };
+                for sizes in &mut operands {
+                    if cx.is_pointer(self.type_of(*sizes)) {
+                        *sizes = self.load(cx.array_type(self.layout.size_type(), dimensions), *sizes)?;
+                    }
+                }
             }
             spv::GenericCastToPtr => operands.truncate(1),
             spv::GenericCastToPtrExplicit if operands.len() == 1 => {

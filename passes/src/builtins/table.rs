@@ -22,6 +22,9 @@ const PLAIN: Form = Mapped(&[Arguments]);
 const SPLATTED: Form = Mapped(&[Splatted]);
 const WITH_LANES: Form = Mapped(&[Arguments, Named(Hole::Lanes)]);
 const WITH_ROUNDING: Form = Mapped(&[Arguments, Named(Hole::Rounding)]);
+const TO_GLOBAL: Form = Mapped(&[Argument(0), Word(storage_class::CrossWorkgroup)]);
+const TO_LOCAL: Form = Mapped(&[Argument(0), Word(storage_class::Workgroup)]);
+const TO_PRIVATE: Form = Mapped(&[Argument(0), Word(storage_class::Function)]);
 const OLD_ATOMIC: Form = Mapped(&[Argument(0), LegacyScope, Word(Relaxed), Argument(1)]);
 const OLD_ATOMIC_STEP: Form = Mapped(&[Argument(0), LegacyScope, Word(Relaxed)]);
 const ATOMIC: Form = Mapped(&[Argument(0), Scope(3, Device), Order(2), Argument(1)]);
@@ -169,9 +172,12 @@ pub(crate) static BUILTINS: &[Builtin] = table! {
         Mapped(&[Word(Workgroup), Argument(0), Argument(1), Argument(2), UnitStride, Argument(3)]);
     "async_work_group_strided_copy" Any => spv::GroupAsyncCopy, Mapped(&[Word(Workgroup), Arguments]);
     "wait_group_events" Any => spv::GroupWaitEvents, Mapped(&[Word(Workgroup), Arguments]);
-    "__to_global" Any => spv::GenericCastToPtrExplicit, Mapped(&[Argument(0), Word(storage_class::CrossWorkgroup)]);
-    "__to_local" Any => spv::GenericCastToPtrExplicit, Mapped(&[Argument(0), Word(storage_class::Workgroup)]);
-    "__to_private" Any => spv::GenericCastToPtrExplicit, Mapped(&[Argument(0), Word(storage_class::Function)]);
+    "__to_global" Any => spv::GenericCastToPtrExplicit, TO_GLOBAL;
+    "__to_local" Any => spv::GenericCastToPtrExplicit, TO_LOCAL;
+    "__to_private" Any => spv::GenericCastToPtrExplicit, TO_PRIVATE;
+    "to_global" Any => spv::GenericCastToPtrExplicit, TO_GLOBAL;
+    "to_local" Any => spv::GenericCastToPtrExplicit, TO_LOCAL;
+    "to_private" Any => spv::GenericCastToPtrExplicit, TO_PRIVATE;
     "get_fence" Any => spv::GenericPtrMemSemantics, Custom(memory_model::fence_of_pointer);
     "printf" Any => ocl::printf, PLAIN;
 

@@ -211,6 +211,12 @@ impl Requirements<'_> {
                     _ => &[],
                 }
             }
+            spv::ImageRead | spv::ImageWrite
+                if literal(2 + usize::from(kind == spv::ImageWrite))
+                    .is_some_and(|mask| mask & spv::image_operands::Lod != 0) =>
+            {
+                &[ImageReadWriteLodAMD]
+            }
             _ if !self.target.is_vulkan() && uses_mipmaps(cx, kind, operands) => &[ImageMipmap],
             _ => &[],
         };

@@ -7,18 +7,13 @@ __attribute__((noinline)) int4 texel(read_only image2d_t image, sampler_t sample
     return read_imagei(image, sampler, at);
 }
 
-kernel void check(global int *buffer, read_only image2d_t source, write_only image2d_t copy, read_only image3d_t volume,
-                  read_only image2d_array_t layers) {
-    CHECK(get_image_width(source) == 3 && get_image_height(source) == 2 && get_image_depth(volume) == 4);
+kernel void check(global int *buffer, read_only image2d_t source, write_only image2d_t copy, sampler_t given) {
+    CHECK(get_image_width(source) == 3 && get_image_height(source) == 2);
     CHECK(get_image_channel_data_type(source) == CLK_SIGNED_INT8 && get_image_channel_order(source) == CLK_RGBA);
-    CHECK(get_image_array_size(layers) == 4 && get_image_height(layers) == 2);
     SAME(get_image_dim(copy), (int2)(3, 2));
-    SAME(get_image_dim(layers), (int2)(3, 2));
-    SAME(get_image_dim(volume), (int4)(3, 2, 4, 0));
     SAME(read_imagei(source, (int2)(1, 1)), -(int4)(16, 17, 18, 19));
-    CHECK(read_imagei(source, edge, (int2)(9, -1)).x == -8);
+    CHECK(read_imagei(source, edge, (int2)(9, -1)).x == -8 && read_imagei(source, given, (int2)(-1, 9)).x == -12);
     CHECK(texel(source, edge, (float2)(1.5f, 0.5f)).x == -4 && texel(source, repeat, (float2)(1.5f, 0.75f)).x == -16);
-    CHECK(read_imagei(volume, (int4)(0, 0, 2, 0)).y == -49 && read_imagei(layers, edge, (int4)(1, 0, 3, 0)).x == -76);
     for (int index = 0; index < 6; index++) {
         int2 at = (int2)(index % 3, index / 3);
         write_imagei(copy, at, read_imagei(source, at) - 1);

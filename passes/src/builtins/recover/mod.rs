@@ -106,6 +106,9 @@ fn instruction_clues(cx: &Context, function: &Function, callee: &Callee<'_>, add
         _ => None,
     };
     result.into_iter().for_each(|name| add(parameters.len(), 0, plain(name)));
+    if let Some(&image) = parameters.first().filter(|&&ty| kind == SampledImage && !cx.is_pointer(ty)) {
+        add(parameters.len(), 0, Hint::exact(handles::sampled_image(cx, image)));
+    }
     if kind == EnqueueKernel && !parameters.is_empty() {
         add(0, 0, plain(handles::QUEUE));
     }
