@@ -1,7 +1,7 @@
 //! What the two importers agree on: the limits, the refusals, and the spelling of attributes.
 
 use num_bigint::BigInt;
-use spirula_core::{Attribute, Context, Error, Module, Result, Type, Value, limits};
+use spirula_core::{Attribute, Context, Error, Module, Place, Result, Type, Value, limits};
 use spirula_llvm::DataLayout;
 
 /// These two are indexed by enumerations that LLVM's C API and MLIR number alike.
@@ -172,7 +172,29 @@ pub(super) fn big_constant(cx: &Context, ty: Type, number: &BigInt) -> Value {
     cx.big_int(ty, (number + (BigInt::from(1) << cx.scalar_width(ty).unwrap_or(64))).magnitude())
 }
 
-/// `bytes` without a UTF-8 byte-order mark.
-pub(super) fn without_byte_order_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+/// Refuses text that nests deeper than anything within the limits can, before a parser spends stack and quadratic time
+/// on it. `comment` starts a comment that ends with its line.
+pub(super) fn check_brackets(file: &str, text: &[u8], comment: &[u8]) -> Result<()> {
+    // Regions, attributes, constants and types may stand in each other, and a level may take two brackets.
+    const DEEPEST: usize = 8 * limits::NESTING;
+    let (mut at, mut depth) = (0, 0usize);
+    let find = |from: usize, end: u8| text[from..].iter().position(|&byte| byte == end).map_or(text.len(), |length| from + length);
+    while let Some(&byte) = text.get(at) {
+        match byte {
+            b'"' => at = find(at + 1, b'"'),
+            b';' | b'/' if text[at..].starts_with(comment) => at = find(at, b'\n'),
+            // Neither `->` nor `<=` is a bracket.
+            b'-' | b'<' if matches!(text[at..], [b'-', b'>', ..] | [b'<', b'=', ..]) => at += 1,
+            b'(' | b'[' | b'{' | b'<' if depth == DEEPEST => {
+                let before = String::from_utf8_lossy(&text[..at]);
+                let error = Error::limit(format!("brackets are nested more than {DEEPEST} deep"));
+                return Err(error.at(Place::at_offset(file, &before, before.len())));
+            }
+            b'(' | b'[' | b'{' | b'<' => depth += 1,
+            b')' | b']' | b'}' | b'>' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        at += 1;
+    }
+    Ok(())
 }

@@ -4,6 +4,8 @@
 mod common;
 #[cfg(any(feature = "llvm", feature = "mlir"))]
 mod containment;
+#[cfg(any(feature = "llvm", feature = "mlir"))]
+mod guard;
 #[cfg(feature = "llvm")]
 mod llvm;
 #[cfg(feature = "mlir")]
@@ -15,7 +17,7 @@ mod special;
 use spirula_core::{Context, Error, Module, Result};
 
 #[cfg(any(feature = "llvm", feature = "mlir"))]
-pub(crate) use containment::configure_process;
+pub(crate) use guard::configure_process;
 #[cfg(feature = "llvm")]
 pub(crate) use llvm::import_llvm;
 #[cfg(feature = "mlir")]

@@ -24,14 +24,19 @@ use spirula_core::{Attribute, Context, Module, Name, Result, Type, Value};
 
 use self::reader::Reader;
 use self::symbols::Symbol;
-use super::common::{Nested, without_byte_order_mark};
+use super::common::{Nested, check_brackets};
 use super::containment::contain;
+
+/// Plain, and with a wrapper.
+const BITCODE_MAGIC_NUMBERS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 
 /// Reads LLVM assembly or bitcode. `name` is the file's name in diagnostics.
 pub(crate) fn import_llvm(cx: &Context, name: &str, bytes: &[u8]) -> Result<Module> {
-    let text = without_byte_order_mark(bytes);
+    if !BITCODE_MAGIC_NUMBERS.iter().any(|magic| bytes.starts_with(magic)) {
+        check_brackets(name, bytes, b";")?;
+    }
     // LLVM's lexer needs a terminator.
-    let input: Arc<[u8]> = [text, &[0]].concat().into();
+    let input: Arc<[u8]> = [bytes, &[0]].concat().into();
     if let Some(module) = streaming::import(cx, name, &input) {
         return Ok(module);
     }
@@ -46,7 +51,7 @@ pub(crate) fn import_llvm(cx: &Context, name: &str, bytes: &[u8]) -> Result<Modu
         });
         (module, reader)
     };
-    contain(name, text.len(), read)?.wait()
+    contain(name, bytes.len(), read)?.wait()
 }
 
 /// What has been imported so far, by LLVM's pointer to it.

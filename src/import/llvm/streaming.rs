@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use spirula_core::{Context, Error, Function, Module, Result};
 
-use super::Importer;
+use super::{BITCODE_MAGIC_NUMBERS, Importer};
 use super::reader::Reader;
 use super::symbols::Symbol;
 use crate::import::containment::{Reading, contain};
@@ -33,7 +33,7 @@ type Claimed = Vec<(usize, Function)>;
 
 /// `None` if `input` is not large bitcode, or must be read whole.
 pub(super) fn import(cx: &Context, file: &str, input: &Arc<[u8]>) -> Option<Module> {
-    if input.len() < BYTES_PER_THREAD || !input.starts_with(b"BC\xc0\xde") {
+    if input.len() < BYTES_PER_THREAD || !input.starts_with(BITCODE_MAGIC_NUMBERS[0]) {
         return None;
     }
     let threads = (input.len() / BYTES_PER_THREAD).min(rayon::current_num_threads()).min(MOST_THREADS);

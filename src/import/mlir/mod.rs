@@ -22,12 +22,15 @@ use spirula_core::{Attribute, Context, Error, Flags, Location, Module, Result, T
 
 use self::handles::Operation;
 use self::session::Session;
-use super::common::{self, Nested, without_byte_order_mark};
+use super::common::{self, Nested};
 use super::containment::contain;
 
 /// Reads MLIR text or bytecode. `name` is the file's name in diagnostics.
 pub(crate) fn import_mlir(cx: &Context, name: &str, bytes: &[u8]) -> Result<Module> {
-    let (cx, file, input) = (cx.clone(), name.to_owned(), without_byte_order_mark(bytes).to_vec());
+    if !session::is_bytecode(bytes) {
+        common::check_brackets(name, bytes, b"//")?;
+    }
+    let (cx, file, input) = (cx.clone(), name.to_owned(), bytes.to_vec());
     contain(name, bytes.len(), move || {
         let session = Session::new(&file);
         (session.parse(&input).and_then(|top| import(&cx, &session, top)), session)

@@ -11,6 +11,7 @@ use mlir_sys::*;
 use spirula_core::{Error, ErrorKind, Place, Result};
 
 use super::handles::{Attribute, Location, Operation, printed, string};
+use crate::import::guard::{DAMAGE_HELP, lift_deadline};
 
 /// The dialects that an input may use. MLIR loads each when the parser first meets it.
 const DIALECTS: [unsafe extern "C" fn() -> MlirDialectHandle; 13] = [
@@ -114,7 +115,11 @@ impl Session {
         buffer[start..][..input.len()].copy_from_slice(input);
         let source = MlirStringRef { data: buffer[start..].as_ptr().cast(), length: input.len() };
         let module = unsafe { mlirModuleCreateParse(self.context, source) };
-        if module.ptr.is_null() {
+        if module.ptr.is_null() && is_bytecode(input) {
+            // A place in bytecode is one in the text of some type or attribute.
+            let cause = format!("the bytecode cannot be read: {}", self.error(ErrorKind::Syntax).message());
+            return Err(Error::new(ErrorKind::Syntax, cause).with_help(DAMAGE_HELP));
+        } else if module.ptr.is_null() {
             return Err(self.error(ErrorKind::Syntax));
         }
         Ok(self.own(unsafe { mlirModuleGetOperation(module) }))
@@ -134,6 +139,7 @@ impl Session {
     }
 
     pub(super) fn run(&self, pipeline: &str, operation: Operation<'_>) -> Result<()> {
+        lift_deadline();
         static REGISTER: Once = Once::new();
         REGISTER.call_once(|| PASSES.iter().for_each(|register| unsafe { register() }));
         unsafe {
@@ -210,6 +216,10 @@ impl Session {
             (cause, None) => Error::new(kind, cause),
         }
     }
+}
+
+pub(super) fn is_bytecode(input: &[u8]) -> bool {
+    input.starts_with(b"ML\xefR")
 }
 
 /// The C API parses from a buffer that has no name.
