@@ -119,6 +119,8 @@ pub(super) fn check_triple(triple: &str) -> Result<()> {
 /// An empty module with the triple and the data layout, each of which may be empty.
 pub(super) fn new_module(cx: &Context, triple: &str, layout: &str) -> Result<Module> {
     check_triple(triple)?;
+    // LLVM's bitcode reader adds the address space of globals to any layout, and so to none.
+    let layout = if layout == "G1" { "" } else { layout };
     let mut module = Module::new(cx.clone());
     for (key, text) in [("llvm.triple", triple), ("llvm.datalayout", layout)] {
         if !text.is_empty() {
@@ -178,7 +180,9 @@ pub(super) fn check_brackets(file: &str, text: &[u8], comment: &[u8]) -> Result<
     // Regions, attributes, constants and types may stand in each other, and a level may take two brackets.
     const DEEPEST: usize = 8 * limits::NESTING;
     let (mut at, mut depth) = (0, 0usize);
-    let find = |from: usize, end: u8| text[from..].iter().position(|&byte| byte == end).map_or(text.len(), |length| from + length);
+    let find = |from: usize, end: u8| {
+        text[from..].iter().position(|&byte| byte == end).map_or(text.len(), |length| from + length)
+    };
     while let Some(&byte) = text.get(at) {
         match byte {
             b'"' => at = find(at + 1, b'"'),

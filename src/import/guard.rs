@@ -48,7 +48,7 @@ pub(super) fn guarded(file: &Place, size: usize, read: impl FnOnce()) {
         return read();
     }
     let last_words = ["crashed on this input", "does not come to an end on this input"].map(|fault| {
-        let error = Error::new(ErrorKind::Syntax, format!("LLVM's reader {fault}")).with_help(DAMAGE_HELP);
+        let error = Error::new(ErrorKind::Syntax, format!("the reader of LLVM or MLIR {fault}")).with_help(DAMAGE_HELP);
         format!("{}\n", error.at(file.clone()))
     });
     LAST_WORDS.set(Some(&raw const last_words));
@@ -91,7 +91,8 @@ mod deadline {
     pub(super) fn start(size: usize) {
         // SAFETY: zeros are valid for all three structures, and the timer is used only if it was created.
         unsafe {
-            let (mut event, mut timer, mut time): (libc::sigevent, libc::timer_t, libc::itimerspec) = std::mem::zeroed();
+            let (mut event, mut timer, mut time): (libc::sigevent, libc::timer_t, libc::itimerspec) =
+                std::mem::zeroed();
             (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, libc::SIGVTALRM);
             event.sigev_notify_thread_id = libc::gettid();
             time.it_value.tv_sec = (SECONDS + size / BYTES_PER_FURTHER_SECOND) as _;

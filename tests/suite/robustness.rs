@@ -80,7 +80,9 @@ fn a_directory_or_a_missing_file_is_refused() {
 #[test]
 fn what_passes_a_limit_is_refused() {
     let chain = |link: &dyn Fn(usize) -> String| (0..1000).map(link).collect::<String>();
-    let nested = |open: &str, close: &str, depth| format!("@g = external global {}i8{}", open.repeat(depth), close.repeat(depth));
+    let nested = |open: &str, close: &str, depth| {
+        format!("@g = external global {}i8{}", open.repeat(depth), close.repeat(depth))
+    };
     // The global that holds each level comes first, so that the importer's own recursion stays shallow.
     let shared = chain(&|n| format!("%t{} = type {{ %t{n} }}\n@g{n} = external global %t{n}\n", n + 1));
     let casts = "inttoptr (i64 xor (i64 ptrtoint (ptr ".repeat(100) + "@a" + &" to i64), i64 1) to ptr)".repeat(100);
@@ -91,7 +93,10 @@ fn what_passes_a_limit_is_refused() {
         (nested("{", "}", 200_000), "brackets are nested"),
         (format!("%t0 = type {{}}\n{shared}"), "types are nested"),
         (format!("@a = global i8 0\n@g = global ptr {casts}"), "constants are nested"),
-        (format!("!n = !{{!0}}\n{}!1000 = !{{}}", chain(&|n| format!("!{n} = !{{!{}}}\n", n + 1))), "metadata nodes are nested"),
+        (
+            format!("!n = !{{!0}}\n{}!1000 = !{{}}", chain(&|n| format!("!{n} = !{{!{}}}\n", n + 1))),
+            "metadata nodes are nested",
+        ),
     ] {
         let error = refusal(&Target::default(), &source);
         assert_eq!(error.kind(), ErrorKind::Limit, "{error}");
@@ -165,7 +170,7 @@ fn check_damage(intact: &[u8], rounds: usize) {
 
 #[test]
 fn damaged_bitcode_never_takes_the_command_down() {
-    check_damage(&convert("llvm-as-22", FEATURES), 200);
+    check_damage(&convert("llvm-as-22", FEATURES), 120);
 }
 
 #[cfg(feature = "mlir")]

@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use spirula_core::{Context, Error, Function, Module, Result};
 
-use super::{BITCODE_MAGIC_NUMBERS, Importer};
 use super::reader::Reader;
 use super::symbols::Symbol;
+use super::{BITCODE_MAGIC_NUMBERS, Importer};
 use crate::import::containment::{Reading, contain};
 
 /// The bytes of bitcode that repay the start of one more thread.

@@ -95,10 +95,10 @@ pub(super) fn to_llvm_dialect<'s>(
         }
         keep_exact(session, operation);
     }
-    let kernels = session.rehouse(unit, "gpu.module");
+    let kernels = session.rehouse_as_kernels(unit);
     session.run(GPU_PIPELINE, kernels)?;
     number_address_spaces(session, kernels);
-    let converted = session.rehouse(kernels, "builtin.module");
+    let converted = session.rehouse(kernels);
     session.run(&passes.join(","), converted)?;
     Ok(Some(converted))
 }

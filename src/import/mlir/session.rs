@@ -159,16 +159,21 @@ impl Session {
         }
     }
 
-    /// A new `gpu.module` or `builtin.module`, which takes over what the module `from` holds.
-    pub(super) fn rehouse(&self, from: Operation<'_>, kind: &str) -> Operation<'_> {
+    /// A new `builtin.module`, which takes over what the module `from` holds.
+    pub(super) fn rehouse(&self, from: Operation<'_>) -> Operation<'_> {
+        self.own(take_over(from, "builtin.module"))
+    }
+
+    /// The same as a `gpu.module`, inside the `builtin.module` in which MLIR looks for the data layout.
+    pub(super) fn rehouse_as_kernels(&self, from: Operation<'_>) -> Operation<'_> {
         unsafe {
             mlirDialectHandleLoadDialect(mlirGetDialectHandle__gpu__(), self.context);
-            let (mut state, region) = (mlirOperationStateGet(string(kind), from.location().0), mlirRegionCreate());
-            from.regions().take(1).for_each(|body| mlirRegionTakeBody(region, body.0));
-            mlirOperationStateAddOwnedRegions(&mut state, 1, &region);
-            let module = self.own(mlirOperationCreate(&mut state));
-            module.set_attribute("sym_name", Attribute::of(mlirStringAttrGet(self.context, string("kernels"))));
-            module
+            let (parent, kernels) =
+                (mlirModuleCreateEmpty(from.location().0), Operation::of(take_over(from, "gpu.module")));
+            self.own(mlirModuleGetOperation(parent));
+            mlirBlockAppendOwnedOperation(mlirModuleGetBody(parent), kernels.0);
+            kernels.set_attribute("sym_name", Attribute::of(mlirStringAttrGet(self.context, string("kernels"))));
+            kernels
         }
     }
 
@@ -215,6 +220,16 @@ impl Session {
             (cause, Some(place)) => Error::new(kind, cause).at(place),
             (cause, None) => Error::new(kind, cause),
         }
+    }
+}
+
+/// A new operation called `kind`, with the blocks of the module `from`.
+fn take_over(from: Operation<'_>, kind: &str) -> MlirOperation {
+    unsafe {
+        let (mut state, region) = (mlirOperationStateGet(string(kind), from.location().0), mlirRegionCreate());
+        from.regions().take(1).for_each(|body| mlirRegionTakeBody(region, body.0));
+        mlirOperationStateAddOwnedRegions(&mut state, 1, &region);
+        mlirOperationCreate(&mut state)
     }
 }
 

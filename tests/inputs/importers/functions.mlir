@@ -4,7 +4,7 @@ memref.global "private" constant @weights : memref<2x2xf32, 2> = dense<[[1.0, 2.
 func.func @vectors(%data: memref<16xf32>) attributes {gpu.kernel} {
   %c0 = arith.constant 0 : index
   %c4 = arith.constant 4 : index
-  %c8 = arith.constant 8 : index
+  %c8 = index.add %c4, %c4
   %zero = arith.constant 0.0 : f32
   %rows = memref.expand_shape %data [[0, 1]] output_shape [4, 4] : memref<16xf32> into memref<4x4xf32>
   %tile = vector.transfer_read %rows[%c0, %c0], %zero {in_bounds = [true, true]} : memref<4x4xf32>, vector<2x4xf32>

@@ -14,24 +14,24 @@ module attributes {gpu.container_module} {
 
     gpu.func @sum(%values: !global, %sums: memref<?xi32>) workgroup(%tile: !shared) kernel
         attributes {known_block_size = array<i32: 8, 1, 1>} {
-      %c0 = index.constant 0
-      %c1 = index.constant 1
-      %c3 = index.constant 3
-      %c4 = index.constant 4
+      %c0 = arith.constant 0 : index
+      %c1 = arith.constant 1 : index
+      %c3 = arith.constant 3 : index
+      %c4 = arith.constant 4 : index
       %item = gpu.thread_id x
       %at = gpu.global_id x
       %value = memref.load %values[%at] : !global
       memref.store %value, %tile[%item] : !shared
       scf.for %round = %c0 to %c3 step %c1 {
         gpu.barrier
-        %stride = index.shru %c4, %round
-        %is_active = index.cmp ult(%item, %stride)
+        %stride = arith.shrui %c4, %round : index
+        %is_active = arith.cmpi ult, %item, %stride : index
         scf.if %is_active {
-          %other = index.add %item, %stride
+          %other = arith.addi %item, %stride : index
           func.call @add_into(%tile, %item, %other) : (!shared, index, index) -> ()
         }
       }
-      %is_first = index.cmp eq(%item, %c0)
+      %is_first = arith.cmpi eq, %item, %c0 : index
       cf.cond_br %is_first, ^write, ^end
     ^write:
       %group = gpu.block_id x

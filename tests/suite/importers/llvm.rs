@@ -35,7 +35,16 @@ fn metadata_annotations_and_linkage_are_kept() {
         !0 = distinct !{!0, null, !"text", i1 true, i32 -1, i128 5, ptr @f, !{}}"#;
     let node = r#"[unit, unit, "text", 1, -1, const(5:i128), const(@f:ptr<0>), []]"#;
     let text = imported(&Compiler::default(), source);
-    assert_in_order(&text, ["global @elsewhere : i32 at ptr<0>\n", "@__unnamed_3_ ", "function internal @f", "annotations = [\"hi\"]", "my.kind = "]);
+    assert_in_order(
+        &text,
+        [
+            "global @elsewhere : i32 at ptr<0>\n",
+            "@__unnamed_3_ ",
+            "function internal @f",
+            "annotations = [\"hi\"]",
+            "my.kind = ",
+        ],
+    );
     assert_in_order(&text, [node]);
 }
 
@@ -46,7 +55,10 @@ fn an_error_is_placed_by_debug_info_or_else_by_its_instruction() {
     let place = error.place().unwrap();
     assert!(place.file.ends_with(".cl"), "{error}");
     assert_eq!((place.line, place.column), (3, 5));
-    assert_in_order(&refusal(&Target::default(), clang(source, &[])).to_string(), ["inline assembly", "in: @", "at: call void asm"]);
+    assert_in_order(
+        &refusal(&Target::default(), clang(source, &[])).to_string(),
+        ["inline assembly", "in: @", "at: call void asm"],
+    );
 }
 
 #[test]
@@ -68,7 +80,11 @@ fn broken_debug_info_is_left_out() {
 /// Enough functions for bitcode that several threads read, and then `last`.
 fn large_module(last: &str) -> String {
     let function = |n: u64| {
-        let steps: String = (0..40).map(|i| format!("%v{} = xor i64 %v{i}, {}\n", i + 1, (n * 40 + i).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 1)).collect();
+        let steps: String = (0..40)
+            .map(|i| {
+                format!("%v{} = xor i64 %v{i}, {}\n", i + 1, (n * 40 + i).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 1)
+            })
+            .collect();
         format!(
             "define i64 @f{n}(i64 %v0) !own !{} {{\n{steps} %a = call i64 @llvm.bswap.i64(i64 %v40)
              store i64 %a, ptr addrspace(1) @g\n br label %next

@@ -54,7 +54,14 @@ fn a_gpu_module_with_workgroup_memory_and_a_barrier_runs() {
 #[test]
 fn a_live_module_is_compiled_and_left_as_it_was() {
     let context = melior::Context::new();
-    for dialect in [DialectHandle::gpu, DialectHandle::func, DialectHandle::arith, DialectHandle::memref, DialectHandle::scf, DialectHandle::cf, DialectHandle::index] {
+    for dialect in [
+        DialectHandle::gpu,
+        DialectHandle::func,
+        DialectHandle::arith,
+        DialectHandle::memref,
+        DialectHandle::scf,
+        DialectHandle::cf,
+    ] {
         dialect().register_dialect(&context);
     }
     let live = melior::ir::Module::parse(&context, WORKGROUP_SUM).unwrap();
@@ -112,7 +119,11 @@ mod toy {
 fn inline_regions(module: &mut Module, _: &Session<'_>) -> Result<()> {
     for body in module.functions_mut().iter_mut().filter_map(|function| function.body.as_mut()) {
         let Some(apply) = body.root_ops().find(|&op| body.kind(op) == toy::Apply) else { continue };
-        let (inner, Some(Definition::Argument(outer))) = (body.blocks(body.regions(apply)[0])[0], body.definition(body.parameters()[0])) else { continue };
+        let (inner, Some(Definition::Argument(outer))) =
+            (body.blocks(body.regions(apply)[0])[0], body.definition(body.parameters()[0]))
+        else {
+            continue;
+        };
         let mut ops = body.ops(inner).to_vec();
         let yielded = body.operands(ops.pop().unwrap())[0];
         body.replace(body.arguments(inner)[0], body.operands(apply)[0]);
@@ -138,7 +149,8 @@ fn a_users_operation_among_the_higher_dialects_reaches_its_lowering() {
         memref.store %value, %data[%at] : memref<?xi64>
         return
     }"#;
-    let compiler = Compiler::default().with_dialect(&toy::DIALECT).with_pass(Placement::First, Pass::new("toy", inline_regions));
+    let compiler =
+        Compiler::default().with_dialect(&toy::DIALECT).with_pass(Placement::First, Pass::new("toy", inline_regions));
     let output = compiler.compile("input", source.as_bytes()).unwrap();
     validate(&Target::default(), &output);
     assert_eq!(run(&output, with_memref(Launch::new("k"), &[0_u64; 4]).global_size(&[4])).get::<u64>(1), [0, 1, 4, 9]);
@@ -165,16 +177,24 @@ fn a_users_types_attributes_and_properties_come_through() {
     );
     let misspelt = compiler.import("input", source.replace("toy.make", "toy.mkae").as_bytes()).err().unwrap();
     assert_eq!(misspelt.help(), Some("did you mean `toy.make`?"));
-    assert_in_order(&refusal(&Target::default(), source).to_string(), ["user.toy:3:9", "no lowering for `toy.make`", "with_dialect"]);
+    assert_in_order(
+        &refusal(&Target::default(), source).to_string(),
+        ["user.toy:3:9", "no lowering for `toy.make`", "with_dialect"],
+    );
 }
 
 #[test]
 fn a_refusal_has_its_place_and_cause() {
-    let in_function = |body: &str| format!("func.func private @g(memref<4xi8>)\nfunc.func @f(%x: i32) {{\n{body}\nreturn }}");
+    let in_function =
+        |body: &str| format!("func.func private @g(memref<4xi8>)\nfunc.func @f(%x: i32) {{\n{body}\nreturn }}");
     for (source, line, cause) in [
         (in_function("%y = arith.addi %x, %z : i32"), 3, "undeclared SSA value"),
         (in_function("%m = memref.alloc() : memref<4xi8>"), 3, "`memref.alloc` needs a host"),
-        (in_function("%m = memref.alloca() : memref<4xi8>\ncall @g(%m) : (memref<4xi8>) -> ()"), 4, "address_space<private>"),
+        (
+            in_function("%m = memref.alloca() : memref<4xi8>\ncall @g(%m) : (memref<4xi8>) -> ()"),
+            4,
+            "address_space<private>",
+        ),
         (in_function("llvm.inline_asm has_side_effects \"nop\", \"\" : () -> ()"), 3, "inline assembly"),
         ("\nllvm.func @f(f128)".into(), 2, "`f128` has no form"),
         ("\nllvm.func @f(vector<[4]xi8>)".into(), 2, "has no form"),

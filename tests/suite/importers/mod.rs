@@ -60,7 +60,10 @@ fn check_keywords(prepare: impl Fn(String) -> Vec<u8>) {
     ];
     let cases = || rows.iter().flat_map(|(pattern, words)| words.split(' ').map(move |word| (pattern, word)));
     let body: String = cases().map(|(pattern, word)| pattern.replace('#', word) + "\n").collect();
-    let text = imported(&Compiler::default(), prepare(format!("define void @f(i32 %i, float %f, ptr %p) {{\n{body}ret void }}")));
+    let text = imported(
+        &Compiler::default(),
+        prepare(format!("define void @f(i32 %i, float %f, ptr %p) {{\n{body}ret void }}")),
+    );
     let lines: Vec<_> = text.lines().filter(|line| line.contains(" = llvm.")).collect();
     assert_eq!(lines.len(), cases().count());
     for (line, (_, word)) in lines.iter().zip(cases()) {
