@@ -40,6 +40,7 @@ mod extensions;
 pub mod grammar;
 mod profile;
 pub mod pseudo;
+mod signatures;
 mod target;
 mod typing;
 
@@ -62,6 +63,8 @@ pub mod ocl;
 pub use enumerations::*;
 pub use grammar::Version;
 pub use instructions::*;
+#[doc(hidden)]
+pub use signatures::signature;
 use spirula_core::{Attribute, Context, Dialect};
 pub use target::{Environment, Target};
 

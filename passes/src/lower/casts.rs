@@ -9,6 +9,17 @@ use super::{Lowering, direct_equivalent};
 use crate::driver::Rewrite;
 
 impl Lowering<'_> {
+    /// Generic memory is no place of its own, so an `alloca` there is a private one and a cast.
+    pub(super) fn allocate(&self, builder: &mut Builder<'_>, op: Op) -> Rewrite {
+        let ty = builder.body.result_type(op);
+        if ty == Type::PTR || self.cx.type_kind(ty) != TypeKind::Pointer(space::GENERIC) {
+            return Rewrite::Keep;
+        }
+        let (count, attributes) = (builder.body.operands(op)[0], builder.body.attributes(op));
+        let private = builder.create(llvm::Alloca, &[Type::PTR], &[count], attributes);
+        Rewrite::Replace(builder.op(spv::PtrCastToGeneric, ty, &[builder.body.first_result(private)]))
+    }
+
     pub(super) fn cast(&mut self, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
         let (cx, kind, value) = (self.cx, builder.body.kind(op), builder.body.operands(op)[0]);
         let (from, to) = (builder.type_of(value), builder.body.result_type(op));

@@ -65,7 +65,8 @@ impl Lowering<'_> {
     fn lower(&mut self, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
         let kind = builder.body.kind(op);
         Ok(match kind {
-            llvm::Alloca | llvm::Load | llvm::Store | llvm::GetElementPtr => Rewrite::Keep,
+            llvm::Alloca => self.allocate(builder, op),
+            llvm::Load | llvm::Store | llvm::GetElementPtr => Rewrite::Keep,
             llvm::ICmp => self.compare_integers(builder, op),
             llvm::FCmp => self.compare_floats(builder, op),
             llvm::Select => self.select(builder, op),

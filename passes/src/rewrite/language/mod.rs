@@ -3,7 +3,6 @@
 pub(crate) mod condition;
 pub(crate) mod parser;
 pub(crate) mod reader;
-mod signatures;
 pub(crate) mod typing;
 
 use smallvec::SmallVec;

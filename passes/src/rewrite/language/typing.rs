@@ -8,8 +8,8 @@ use spirula_spv as spv;
 
 use super::condition::{Bindings, Expression};
 use super::reader::Source;
-use super::signatures::signature;
 use super::{Literal, Pattern, Rule};
+use spirula_spv::signature;
 
 /// Sets of kinds of lane type.
 pub(crate) mod class {

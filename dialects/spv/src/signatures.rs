@@ -1,4 +1,4 @@
-//! How the types of an operation's operands and result relate, as far as rules need to know.
+//! How the types of an operation's operands and result relate. The verifier and the rules both go by this.
 //!
 //! A signature has a letter for each operand and one for the result. Equal letters are equal lane types. Capitals have
 //! the operation's number of lanes, and small letters are scalars.
@@ -17,10 +17,11 @@
 //! | `_` | any, with any number of lanes |
 
 use spirula_core::OpKind;
-use spirula_spv::{self as spv, glsl, ocl, pseudo};
+
+use crate::{self as spv, glsl, ocl, pseudo};
 
 /// The signature of `kind`, whose printed name is `name`. The first letter repeats for as many operands as it takes.
-pub(super) fn signature(kind: OpKind, name: &str, is_elementwise: bool) -> Option<&'static str> {
+pub fn signature(kind: OpKind, name: &str, is_elementwise: bool) -> Option<&'static str> {
     Some(match kind {
         spv::ShiftLeftLogical | spv::ShiftRightLogical | spv::ShiftRightArithmetic => "ISI",
         spv::SNegate | spv::IAdd | spv::ISub | spv::IMul | spv::UDiv | spv::SDiv | spv::UMod | spv::SRem => "II",
