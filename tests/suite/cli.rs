@@ -1,5 +1,7 @@
 //! The command line: its options, files and exit status.
 
+#![cfg(feature = "llvm")]
+
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -139,7 +141,7 @@ fn a_usage_error_exits_with_2() {
         ("--cost spv.IMul", "OP=N"),
         ("--profile poc", "pocl"),
         ("--profile pocl --target vulkan", "different"),
-        ("--print-after lowr", "did you mean `lower`?"),
+        ("--print-after builtin", "did you mean `builtins`?"),
         ("--disable-rule no-such-rule", "no-such-rule"),
         ("--reflect out.json", "Vulkan"),
         ("-j 0", "--jobs"),
@@ -222,8 +224,8 @@ fn printed_ir_resumes_after_any_pass_with_its_own_settings() {
 fn opt_runs_only_the_chosen_passes() {
     let folder = Folder::new();
     assert_contains(&folder.text("opt scale.ll --passes="), "llvm.mul(");
-    let lowered = folder.text("opt scale.ll --passes builtins,lower");
-    assert_contains(&lowered, "spirula.passes = [\"builtins\", \"lower\"]");
+    let lowered = folder.text("opt scale.ll --passes builtins,lower-operations");
+    assert_contains(&lowered, "spirula.passes = [\"builtins\", \"lower-operations\"]");
     assert_contains(&lowered, "spv.IMul(");
     assert_contains(&lowered, "llvm.load(");
     assert!(!folder.text("opt scale.ll").contains("llvm.load("));
