@@ -6,7 +6,7 @@ use std::str::FromStr;
 use smallvec::SmallVec;
 use spirula_core::{Dialect, Error, ErrorKind, OpKind};
 
-use crate::{capability, decoration, execution_mode, glsl, instructions, ocl, storage_class};
+use crate::{glsl, instructions, ocl};
 
 /// A version of SPIR-V.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
@@ -66,7 +66,7 @@ impl From<Version> for String {
 pub struct Availability {
     /// The version that made it core; `None` if none has.
     pub version: Option<Version>,
-    /// Values of [`capability`].
+    /// Values of [`capability`](crate::capability).
     pub capabilities: &'static [u32],
     /// Extension names.
     pub extensions: &'static [&'static str],
@@ -295,11 +295,19 @@ impl OperandCursor {
 
 /// The names of all extensions that the grammar mentions, sorted.
 pub fn extension_names() -> Vec<&'static str> {
-    let enumerations =
-        [&capability::ENUMERATION, &decoration::ENUMERATION, &execution_mode::ENUMERATION, &storage_class::ENUMERATION];
-    let enumerants = enumerations.into_iter().flat_map(|each| each.enumerants).map(|each| &each.availability);
-    let all = enumerants.chain(instructions::INSTRUCTIONS.iter().map(|each| &each.availability));
-    let mut names: Vec<&str> = all.flat_map(|availability| availability.extensions).copied().collect();
+    let all = instructions::INSTRUCTIONS;
+    let mut names: Vec<&str> = all.iter().flat_map(|each| each.availability.extensions).copied().collect();
+    let mut operands: Vec<&Operand> = all.iter().flat_map(|each| each.operands).collect();
+    let mut seen: Vec<&str> = Vec::new();
+    while let Some(operand) = operands.pop() {
+        if let OperandKind::Enum(enumeration) = operand.kind
+            && !seen.contains(&enumeration.name)
+        {
+            seen.push(enumeration.name);
+            names.extend(enumeration.enumerants.iter().flat_map(|each| each.availability.extensions));
+            operands.extend(enumeration.enumerants.iter().flat_map(|each| each.parameters));
+        }
+    }
     names.sort_unstable();
     names.dedup();
     names

@@ -1,0 +1,100 @@
+use spirula::Target;
+
+use super::{assembly, assert_has, refusal};
+use crate::support::{self, Assembly, Launch};
+
+#[test]
+fn kernel_attributes_become_modes_names_and_decorations() {
+    let source = "
+        __attribute__((reqd_work_group_size(4, 2, 1), work_group_size_hint(8, 1, 1), vec_type_hint(float4), intel_reqd_sub_group_size(8)))
+        kernel void k(global volatile float *restrict samples, uchar count) {
+            #pragma unroll 4
+            for (int i = 0; i < count; i++) samples[i] = 0;
+            #pragma nounroll
+            for (int i = 0; i < count; i++) samples[i] = 1;
+        }";
+    let assembly = Assembly::of(&support::compile(support::clang(source, &["-cl-kernel-arg-info"])));
+    assert_has(
+        &assembly,
+        &["LocalSize 4 2 1", "LocalSizeHint 8 1 1", "VecTypeHint 262149", "SubgroupSize 8", "OpSource OpenCL_C 200000"],
+    );
+    assert_has(
+        &assembly,
+        &["OpName \"samples\"", "OpString \"kernel_arg_type.k.float*,uchar,\"", "OpDecorate Volatile"],
+    );
+    assert_has(
+        &assembly,
+        &["FuncParamAttr NoAlias", "FuncParamAttr Zext", "OpLoopMerge PartialCount 4", "OpLoopMerge DontUnroll"],
+    );
+}
+
+#[test]
+fn listed_decorations_and_modes_are_kept_or_refused() {
+    let text = |mode: &str| {
+        format!(
+            "@g = addrspace(1) global i32 0, !spirv.Decorations !{{!{{i32 21}}}}
+            define spir_kernel void @k(ptr addrspace(1) %p, float %x) !spirv.ParameterDecorations !{{!{{!{{i32 45, i32 64}}}}, !{{}}}} {{
+              %n = fptosi float %x to i32, !spirv.Decorations !{{!{{i32 39, i32 2}}}}
+              store i32 %n, ptr addrspace(1) %p
+              ret void
+            }}
+            !spirv.ExecutionMode = !{{!0}}
+            !0 = !{{ptr @k, {mode}}}"
+        )
+    };
+    let target = Target::default();
+    assert_has(
+        &assembly(&target, &text("i32 4459, i32 32")),
+        &["Volatile", "MaxByteOffset 64", "FPRoundingMode RTP", "DenormPreserve 32"],
+    );
+    assert!(refusal(&target, &text("i32 5894, i32 3")).contains("--spirv-ext=+SPV_INTEL_kernel_attributes"));
+    assert!(refusal(&target, &text("i32 17, i32 1")).contains("fewer operands"));
+    assert!(refusal(&target, &text("i32 99999")).contains("there is no ExecutionMode 99999"));
+}
+
+#[test]
+fn flags_become_decorations_where_the_target_has_them() {
+    let text = "define spir_func i32 @f(i32 %a, float %x) {
+        %y = fdiv nnan nsz float %x, 3.0\n%b = fptosi float %y to i32\n%c = sub nsw i32 %a, %b\nret i32 %c\n}";
+    let mut target = Target::default();
+    assert_has(&assembly(&target, text), &["FPFastMathMode NotNaN|NSZ", "NoSignedWrap"]);
+    target.max_version = spirula::spv::Version::V1_3;
+    assert!(!assembly(&target, text).has("NoSignedWrap"));
+    target.allow_extensions("+SPV_KHR_no_integer_wrap_decoration").unwrap();
+    assert_has(&assembly(&target, text), &["NoSignedWrap", "OpExtension \"SPV_KHR_no_integer_wrap_decoration\""]);
+}
+
+#[test]
+fn a_driver_may_not_fuse_strict_code_in_a_callee() {
+    let text = |flags: &str| {
+        format!(
+            "{}define internal spir_func float @f(float %x) {{\n%p = fmul {flags} float %x, %x\n%s = fadd {flags} float %p, -1.0\nret float %s\n}}
+            define spir_kernel void @k(ptr addrspace(1) %p) {{
+              %x = load float, ptr addrspace(1) %p\n%y = call spir_func float @f(float %x)\nstore float %y, ptr addrspace(1) %p\nret void\n}}",
+            support::HEADER
+        )
+    };
+    assert!(!Assembly::of(&support::compile(text("contract"))).has("ContractionOff"));
+    let x = 1.0 + 1.0 / 4096.0_f32;
+    assert_ne!(x * x - 1.0, x.mul_add(x, -1.0));
+    assert_eq!(support::run(&support::compile(text("")), Launch::new("k").buffer(&[x])).get::<f32>(0), [x * x - 1.0]);
+}
+
+#[test]
+fn debug_info_becomes_lines() {
+    let source = "kernel void k(global int *out) {\n\n    out[0] = 1;\n}";
+    assert!(Assembly::of(&support::compile(support::clang(source, &["-g", "-O2"]))).has("OpLine 3 12"));
+    assert!(!Assembly::of(&support::compile(support::clang(source, &["-O2"]))).has("OpLine"));
+}
+
+#[test]
+fn linkage_follows_the_symbols() {
+    let text = "declare spir_func void @imported()\ndeclare spir_func void @unused()
+        define linkonce_odr spir_func void @shared() {\ncall spir_func void @imported()\nret void\n}
+        define internal spir_func void @hidden() {\nret void\n}
+        define spir_func void @exported() {\ncall spir_func void @shared()\nret void\n}";
+    let portable = assembly(&Target::default(), text);
+    assert_has(&portable, &["\"imported\" Import", "\"shared\" Export", "\"exported\" Export"]);
+    assert_eq!(portable.count("OpFunction"), 3);
+    assert_has(&assembly(&support::allowing("+SPV_KHR_linkonce_odr"), text), &["\"shared\" LinkOnceODR"]);
+}

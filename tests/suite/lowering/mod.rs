@@ -1,0 +1,44 @@
+//! Operations, control flow and pointers, checked by running kernels.
+
+#![cfg(feature = "llvm")]
+
+mod control;
+mod operations;
+mod pointers;
+
+use spirula::{Output, Target};
+
+use crate::support::{self, HEADER};
+
+fn compile(text: &str) -> Output {
+    support::compile(format!("{HEADER}{text}"))
+}
+
+fn refusal(text: &str) -> String {
+    support::refusal(&Target::default(), format!("{HEADER}{text}")).to_string()
+}
+
+/// A kernel `k(in, out)` with `body`.
+fn kernel(body: &str) -> String {
+    format!("define spir_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) {{\n{body}\nret void\n}}\n")
+}
+
+/// What `k(in, out)` leaves in `length` words of `out`, for each of `inputs`.
+fn outputs(output: &Output, inputs: &[&[i32]], length: usize) -> Vec<Vec<i32>> {
+    let launch = |input: &&[i32]| support::Launch::new("k").buffer(input).buffer(&vec![0_i32; length]);
+    let launches: Vec<_> = inputs.iter().map(launch).collect();
+    support::run_all(&output.bytes(), &launches).iter().map(|results| results.get(1)).collect()
+}
+
+/// Lines that store each of the `i32` values `names` in the next word of `%out`.
+fn store_all(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    let store = |(index, name)| {
+        format!(
+            "%out{index} = getelementptr i32, ptr addrspace(1) %out, i32 {index}\nstore i32 {name}, ptr addrspace(1) %out{index}\n"
+        )
+    };
+    names.into_iter().enumerate().map(store).collect()
+}
+
+/// Lines that load `%x` and `%y` from `%in`.
+const LOAD_PAIR: &str = "%x = load i32, ptr addrspace(1) %in\n%second = getelementptr i32, ptr addrspace(1) %in, i32 1\n%y = load i32, ptr addrspace(1) %second\n";
