@@ -45,6 +45,25 @@ pub(super) fn pair(builder: &mut Builder<'_>, call: &Call<'_>, kinds: [OpKind; 2
     Ok(construct(builder, call.ty, &members))
 }
 
+/// `powi`. A constant exponent takes squares and products, as on LLVM's own targets.
+pub(super) fn power(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
+    let (one, [mut square, exponent]) = (builder.cx.float(call.ty, 1.0), call.first());
+    let Some(exponent) = builder.cx.signed_bits(exponent) else { return with_exponent(builder, call, ocl::pown) };
+    let mut apply = |kind, left, right| builder.op_with_flags(kind, call.flags, call.ty, &[left, right]);
+    let (mut rest, mut product) = (exponent.unsigned_abs(), None);
+    while rest != 0 {
+        if rest & 1 == 1 {
+            product = Some(product.map_or(square, |product| apply(llvm::FMul, product, square)));
+        }
+        rest >>= 1;
+        if rest != 0 {
+            square = apply(llvm::FMul, square, square);
+        }
+    }
+    let product = product.unwrap_or(one);
+    Ok(if exponent < 0 { apply(llvm::FDiv, one, product) } else { product })
+}
+
 /// SPIR-V wants an `i32` for each lane. A wider exponent is clamped, and keeps its parity for a negative base's sake.
 pub(super) fn with_exponent(builder: &mut Builder<'_>, call: &Call<'_>, kind: OpKind) -> Result<Value> {
     let (cx, [value, mut exponent]) = (builder.cx, call.first());

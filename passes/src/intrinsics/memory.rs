@@ -11,6 +11,8 @@ use crate::layout::lanes::construct;
 
 /// The most units that one load or store of an array moves. Drivers unroll such an access, so more take a loop.
 const UNROLLED_UNITS: u64 = 16;
+/// The same for a fill with a constant, which OpenCL drivers turn back into a `memset`.
+const CONSTANT_UNITS: u64 = 256;
 
 /// The bytes of a copy or fill, as a number of equal integers.
 struct Span {
@@ -44,7 +46,9 @@ impl Span {
             let access = cx.with(access(cx, bytes, false), "ordering", cx.str_attribute("unordered"));
             return Ok(Span { unit, count, access, whole: None });
         }
-        let short = cx.bits(count).filter(|&count| count <= UNROLLED_UNITS);
+        let is_constant_fill = cx.bits(call.operands[1]).is_some() && !call.target.is_vulkan();
+        let most = if is_constant_fill && call.target.has_type(cx, unit) { CONSTANT_UNITS } else { UNROLLED_UNITS };
+        let short = cx.bits(count).filter(|&count| count <= most);
         let whole = short.map(|count| if count == 1 { unit } else { cx.array_type(unit, count) });
         let access = access(cx, if whole.is_some() { align } else { bytes }, !cx.is_zero(call.operands[3]));
         Ok(Span { unit, count, access, whole })

@@ -119,7 +119,12 @@ impl<'a> Call<'a> {
             _ if self.ty == Type::VOID => return Err(self.malformed()),
             Lowering::First => operands[0],
             Lowering::One => cx.int(self.ty, 1),
-            Lowering::Op(kind) => builder.op_with_flags(kind, self.flags, self.ty, operands),
+            Lowering::Op(kind) => {
+                let decorations = cx.get(self.attributes, "spv.decorations").map(|all| ("spv.decorations", all));
+                let op = builder.create(kind, &[self.ty], operands, cx.dictionary(decorations.as_slice()));
+                builder.body.set_flags(op, self.flags);
+                builder.body.first_result(op)
+            }
             Lowering::Integer(_, on_booleans) if is_on_booleans(builder) => on_booleans.build(builder, operands),
             Lowering::Integer(kind, _) => builder.op(kind, self.ty, operands),
             Lowering::Overflow(kind, test, on_booleans) => {

@@ -123,7 +123,7 @@ const INTRINSICS: &[Row] = &[
     ("tanh", 1, Op(ocl::tanh)),
     ("sincos", 1, Expand(|builder, call| floats::pair(builder, call, [ocl::sin, ocl::cos]))),
     ("sincospi", 1, Expand(|builder, call| floats::pair(builder, call, [ocl::sinpi, ocl::cospi]))),
-    ("powi", 2, Expand(|builder, call| floats::with_exponent(builder, call, ocl::pown))),
+    ("powi", 2, Expand(floats::power)),
     ("ldexp", 2, Expand(|builder, call| floats::with_exponent(builder, call, ocl::ldexp))),
     ("frexp", 1, Expand(floats::split_exponent)),
     ("modf", 1, Expand(floats::split_fraction)),

@@ -33,7 +33,7 @@ impl<'a> Initializers<'a> {
     pub(super) fn convert(&mut self, value: Value) -> Result<Value> {
         let (forms, value) = (self.forms, self.convert_addresses(value)?);
         let (cx, ty) = (forms.cx, type_of(forms.cx, value));
-        if forms.plain(ty).is_some() {
+        if forms.suits_variable(ty) {
             return Ok(nest(forms, value));
         } else if let Some(kind @ ConstantKind::Undef) = cx.constant_kind(value) {
             return Ok(cx.intern_constant(forms.storage(ty)?, kind));

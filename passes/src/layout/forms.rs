@@ -141,6 +141,12 @@ impl<'a> Forms<'a> {
         Ok(size.next_multiple_of(self.least_align()))
     }
 
+    /// Whether a variable can have the type `ty`.
+    #[inline]
+    pub(super) fn suits_variable(&self, ty: Type) -> bool {
+        self.plain(ty).is_some_and(|plain| plain.align >= self.least_align())
+    }
+
     /// A plain type with room for a `ty`.
     pub(super) fn storage(&self, ty: Type) -> Result<Type> {
         self.blob(self.storage_size(ty)?).ok_or_else(|| Error::internal("no integer divides a variable's size"))

@@ -33,7 +33,7 @@ fn convert_global(forms: &Forms<'_>, initializers: &mut Initializers<'_>, global
     global.initializer = global.initializer.map(|value| initializers.convert(value)).transpose()?;
     global.ty = match global.initializer.and_then(|value| cx.constant(value)) {
         Some(constant) => constant.ty,
-        None if forms.plain(old).is_some() => old,
+        None if forms.suits_variable(old) => old,
         None => forms.storage(old)?,
     };
     if global.ty != old {
@@ -44,13 +44,13 @@ fn convert_global(forms: &Forms<'_>, initializers: &mut Initializers<'_>, global
 
 pub(super) fn is_legal_alloca(forms: &Forms<'_>, body: &Body, op: Op) -> bool {
     let count = body.operands(op)[0];
-    forms.plain(element_of(forms.cx, body, op)).is_some()
+    forms.suits_variable(element_of(forms.cx, body, op))
         && (count.is_constant() || is_legal_index(forms, body.type_of(forms.cx, count)))
 }
 
 pub(super) fn convert_alloca(forms: &Forms<'_>, builder: &mut Builder<'_>, op: Op) -> Result<()> {
     let (cx, element, count) = (forms.cx, element_of(forms.cx, builder.body, op), builder.body.operands(op)[0]);
-    if forms.plain(element).is_none() {
+    if !forms.suits_variable(element) {
         let attributes = forms.with_alignment(builder.body.attributes(op), element);
         builder.body.set_attributes(op, cx.with(attributes, "element", cx.type_attribute(forms.storage(element)?)));
     }

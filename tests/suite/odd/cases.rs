@@ -14,6 +14,9 @@ const OPERANDS: [&str; 3] = ["a", "b", "c"];
 const ROW: usize = SLOT * OPERANDS.len();
 const ROWS: usize = 96;
 
+/// Stops the driver from vectorising across work-items, of which there is one, and so saves most of its time.
+const UNVECTORIZED: &str = "!vec_type_hint !{<4 x float> poison, i32 0}";
+
 const HOST_MAIN: &str = "
     #include <stdio.h>
     _Alignas(256) static char input[INPUT], output[OUTPUT];
@@ -109,12 +112,14 @@ impl Cases {
         let (mut text, mut calls) = (self.outside.clone(), String::new());
         let parameters = "ptr addrspace(1) %in, ptr addrspace(1) %out";
         for (index, body) in self.bodies.iter().enumerate() {
-            write!(text, "\ndefine internal void @case{index}({parameters}) noinline {{\nentry:\n{body}\nret void\n}}").unwrap();
-            writeln!(calls, "%out{index} = getelementptr [{SLOT} x i8], ptr addrspace(1) %outputs, i32 {index}").unwrap();
+            write!(text, "\ndefine internal void @case{index}({parameters}) noinline {{\nentry:\n{body}\nret void\n}}")
+                .unwrap();
+            writeln!(calls, "%out{index} = getelementptr [{SLOT} x i8], ptr addrspace(1) %outputs, i32 {index}")
+                .unwrap();
             writeln!(calls, "call void @case{index}(ptr addrspace(1) %inputs, ptr addrspace(1) %out{index})").unwrap();
         }
         format!(
-            "{text}\ndefine spir_kernel void @k({parameters}) {{\nentry:\nbr label %loop\nloop:
+            "{text}\ndefine spir_kernel void @k({parameters}) {UNVECTORIZED} {{\nentry:\nbr label %loop\nloop:
              %row = phi i32 [0, %entry], [%next, %loop]
              %inputs = getelementptr [{ROW} x i8], ptr addrspace(1) %in, i32 %row
              %outputs = getelementptr [{} x i8], ptr addrspace(1) %out, i32 %row
@@ -127,11 +132,26 @@ impl Cases {
     fn on_host(&self, input: &[u8], output: &[u8]) -> Vec<u8> {
         let folder = tempfile::tempdir().unwrap();
         let module = (1..=4).fold(self.module(), |text, space| text.replace(&format!(" addrspace({space})"), ""));
-        std::fs::write(folder.path().join("k.ll"), module.replace("spir_kernel", "").replace("addrspacecast", "bitcast")).unwrap();
+        std::fs::write(
+            folder.path().join("k.ll"),
+            module.replace("spir_kernel", "").replace("addrspacecast", "bitcast"),
+        )
+        .unwrap();
         std::fs::write(folder.path().join("main.c"), HOST_MAIN).unwrap();
         std::fs::write(folder.path().join("data"), [input, output].concat()).unwrap();
         let sizes = [format!("-DINPUT={}", input.len()), format!("-DOUTPUT={}", output.len())];
-        let flags = ["-w", "-O1", "-ffp-contract=off", "k.ll", "main.c", "-lm", "-o", "host"];
+        let flags = [
+            "-w",
+            "-fno-crash-diagnostics",
+            "-fenable-matrix",
+            "-O1",
+            "-ffp-contract=off",
+            "k.ll",
+            "main.c",
+            "-lm",
+            "-o",
+            "host",
+        ];
         output_of(Command::new("clang-22").current_dir(&folder).args(sizes).args(flags));
         output_of(Command::new(folder.path().join("host")).arg(folder.path().join("data")))
     }
@@ -149,10 +169,15 @@ impl Cases {
             let found = run(&module, Launch::new("k").buffer(&input).buffer(&output)).get::<u8>(1);
             let failure = |(case, body): (usize, &String)| {
                 let slot = |row| row * width + case * SLOT;
-                let at = (0..ROWS).flat_map(|row| slot(row)..slot(row) + SLOT).find(|&at| found[at] != expected[at])? & !7;
+                let at =
+                    (0..ROWS).flat_map(|row| slot(row)..slot(row) + SLOT).find(|&at| found[at] != expected[at])? & !7;
                 let [found, expected] = [&found, &expected].map(|bytes| &bytes[at..at + 8]);
-                let operands: Vec<&[u8]> = input[at / width * ROW..][..ROW].chunks(SLOT).map(|slot| &slot[..8]).collect();
-                Some(format!("{body}\nat byte {}: {found:02x?}, not {expected:02x?}, for {operands:02x?}…\n", at % SLOT))
+                let operands: Vec<&[u8]> =
+                    input[at / width * ROW..][..ROW].chunks(SLOT).map(|slot| &slot[..8]).collect();
+                Some(format!(
+                    "{body}\nat byte {}: {found:02x?}, not {expected:02x?}, for {operands:02x?}…\n",
+                    at % SLOT
+                ))
             };
             let failures: Vec<String> = self.bodies.iter().enumerate().filter_map(failure).collect();
             assert!(failures.is_empty(), "without {:?}:\n{}", target.missing_capabilities, failures.join("\n"));

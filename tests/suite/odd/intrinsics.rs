@@ -32,9 +32,10 @@ fn integer_intrinsics_hold_on_booleans_and_other_widths() {
 #[test]
 fn saturating_shifts_and_fixed_point_are_exact() {
     let mut cases = Cases::default();
-    for ty in ["i8", "i32", "<3 x i16>"] {
+    for ty in ["i8", "i32", "<8 x i16>"] {
         for sign in ["s", "u"] {
-            let body = format!("%n = and {ty} %b, {}; %r = call {ty} @llvm.{sign}shl.sat({ty} %a, {ty} %n)", splat(ty, 7));
+            let body =
+                format!("%n = and {ty} %b, {}; %r = call {ty} @llvm.{sign}shl.sat({ty} %a, {ty} %n)", splat(ty, 7));
             cases.value(&[ty, ty], ty, &body);
             cases.call(&format!("{sign}mul.fix.sat"), &[ty, ty], ", i32 5", ty);
             for (name, dividend) in [("mul.fix", 7), ("div.fix", 4), ("div.fix.sat", 0)] {
@@ -77,14 +78,22 @@ fn float_intrinsics_keep_nans_zeros_and_infinities() {
         }
         let (parts, split) = (format!("{{{ty}, {ty}}}"), format!("{{{ty}, {integers}}}"));
         for member in 0..2 {
-            cases.value(&[ty], ty, &format!("%p = call {parts} @llvm.modf({ty} %a); %r = extractvalue {parts} %p, {member}"));
+            cases.value(
+                &[ty],
+                ty,
+                &format!("%p = call {parts} @llvm.modf({ty} %a); %r = extractvalue {parts} %p, {member}"),
+            );
             let body = format!("%p = call {split} @llvm.frexp({ty} %a); %r = extractvalue {split} %p, {member}");
             cases.value(&[ty], [ty, &integers][member], &body);
         }
-        let body = format!("%n = srem {integers} %b, {}; %r = call {ty} @llvm.ldexp({ty} %a, {integers} %n)", splat(&integers, 300));
+        let body = format!(
+            "%n = srem {integers} %b, {}; %r = call {ty} @llvm.ldexp({ty} %a, {integers} %n)",
+            splat(&integers, 300)
+        );
         cases.value(&[ty, &integers], ty, &body);
     }
-    cases.call("fptosi.sat", &["double"], "", "i200");
+    cases.call("fptosi.sat", &["double"], "", "i100");
+    cases.call("powi", &["<2 x float>"], ", i32 11", "<2 x float>");
     cases.call("fptoui.sat", &["float"], "", "i128");
     for name in ["lround", "llrint"] {
         let body = format!(
@@ -111,20 +120,30 @@ fn floats_that_hosts_differ_on_follow_the_language_reference() {
         ("canonicalize(float %signalling)", 0x7fc0_0001),
         ("canonicalize(float %minus_zero)", 0x8000_0000),
         ("powi(float %two, i16 -2)", 0x3e80_0000),
+        ("powi(float %two, i32 %two.bits)", 0x7f80_0000),
         ("ldexp(float %two, i64 4294967296)", 0x7f80_0000),
         ("arithmetic.fence(float %two)", 0x4000_0000),
         (&format!("fptrunc.round(double %near_two, {upward})"), 0x4000_0001),
         (&format!("experimental.constrained.sitofp(i32 %odd, {upward}, metadata !\"fpexcept.strict\")"), 0x4e80_0001),
-        ("experimental.constrained.fadd(float %two, float %two, metadata !\"round.dynamic\", metadata !\"fpexcept.strict\")", 0x4080_0000),
+        (
+            "experimental.constrained.fadd(float %two, float %two, metadata !\"round.dynamic\", metadata !\"fpexcept.strict\")",
+            0x4080_0000,
+        ),
     ];
-    let inputs = [("zero", 0_u32), ("minus_zero", 0x8000_0000), ("two", 0x4000_0000), ("quiet", 0x7fc0_0000), ("signalling", 0x7f80_0001)];
+    let inputs = [
+        ("zero", 0_u32),
+        ("minus_zero", 0x8000_0000),
+        ("two", 0x4000_0000),
+        ("quiet", 0x7fc0_0000),
+        ("signalling", 0x7f80_0001),
+    ];
     let address = |name: &str, index| format!("%{name}.at = getelementptr float, ptr addrspace(1) %out, i32 {index}\n");
     let mut body = String::new();
     for (index, (name, _)) in inputs.iter().enumerate() {
         body += &format!("{}%{name} = load float, ptr addrspace(1) %{name}.at\n", address(name, index));
     }
     body += "%wide = fpext float %two to double\n%near_two = fadd double %wide, 1.0e-10\n";
-    body += "%even = bitcast float %two to i32\n%odd = or i32 %even, 1\n";
+    body += "%two.bits = bitcast float %two to i32\n%odd = or i32 %two.bits, 1\n";
     for (index, (call, _)) in calls.iter().enumerate() {
         body += &address(&format!("r{index}"), index);
         body += &format!("%r{index} = call float @llvm.{call}\nstore float %r{index}, ptr addrspace(1) %r{index}.at\n");
@@ -141,7 +160,7 @@ fn floats_that_hosts_differ_on_follow_the_language_reference() {
 fn copies_and_fills_touch_exactly_their_bytes() {
     let mut cases = Cases::default();
     let dynamic = "%n = and i8 %a, 63; %from = and i8 %b, 31; %to = and i8 %c, 31; %size = zext i8 %n to i32";
-    for (size, align) in [("0", 1), ("3", 1), ("24", 8), ("34", 2), ("160", 4), ("%size", 1)] {
+    for (size, align) in [("0", 1), ("3", 1), ("24", 8), ("34", 2), ("160", 4), ("165", 1), ("%size", 1)] {
         let setup = format!(
             "{dynamic}; %f = and i8 %from, -{align}; %t = and i8 %to, -{align}; %base = getelementptr i8, ptr1 %out, i32 16;
              %source = getelementptr i8, ptr1 %base, i8 %f; %target = getelementptr i8, ptr1 %base, i8 %t; %r = add i8 %a, 0"
@@ -160,8 +179,8 @@ fn copies_and_fills_touch_exactly_their_bytes() {
     cases.effect(
         "%p = alloca [40 x i8], align 8; call void @llvm.lifetime.start(ptr %p);
          call void @llvm.memmove(ptr align 8 %p, ptr1 align 8 %in, i64 40, i1 false);
-         %q = getelementptr i8, ptr %p, i32 3; %g = addrspacecast ptr %q to ptr addrspace(4);
-         call void @llvm.memmove(ptr addrspace(4) %g, ptr %p, i64 33, i1 true);
+         %q = getelementptr i8, ptr %p, i32 3; %g = addrspacecast ptr %p to ptr addrspace(4);
+         call void @llvm.memmove(ptr %q, ptr addrspace(4) %g, i64 33, i1 true);
          call void @llvm.memcpy(ptr1 %out, ptr %p, i64 40, i1 false); call void @llvm.lifetime.end(ptr %p)",
     );
     let masking = "%p = getelementptr i8, ptr1 %in, i32 77; %q = call ptr1 @llvm.ptrmask(ptr1 %p, i64 -16); %r = load i32, ptr1 %q";

@@ -4,15 +4,28 @@ use super::cases::Cases;
 use super::{kernel, lacking};
 use crate::support::{Argument, Assembly, HEADER, Launch, allowing, compile, compile_for, refusal, run};
 
-fn targets() -> [Target; 4] {
+fn targets() -> [Target; 5] {
     let native = allowing("+SPV_INTEL_arbitrary_precision_integers");
-    [Target::default(), lacking(&["Int8", "Int16"]), lacking(&["Int64"]), native]
+    [Target::default(), lacking(&["Int8"]), lacking(&["Int8", "Int16"]), lacking(&["Int64"]), native]
 }
 
 #[test]
 fn accesses_touch_exactly_their_bytes() {
     let mut cases = Cases::default();
-    for ty in ["i8", "i16", "i24", "i56", "i64", "i136", "<3 x i8>", "<5 x i16>", "<3 x i24>", "<16 x i1>", "<8 x i5>", "<2 x i64>"] {
+    for ty in [
+        "i8",
+        "i16",
+        "i24",
+        "i56",
+        "i64",
+        "i136",
+        "<3 x i8>",
+        "<5 x i16>",
+        "<3 x i24>",
+        "<16 x i1>",
+        "<8 x i5>",
+        "<2 x i64>",
+    ] {
         for (offset, align) in [(16, 16), (3, 1), (6, 2)] {
             cases.effect(&format!(
                 "%p = getelementptr i8, ptr1 %in, i32 {offset}; %q = getelementptr i8, ptr1 %out, i32 {offset};
@@ -39,9 +52,13 @@ fn odd_types_live_in_variables_and_aggregates() {
     }
     let body = "%i = and i32 %a, 7; %p = getelementptr {i32, [0 x i16]}, ptr1 %in, i32 0, i32 1, i32 %i; %r = load i16, ptr1 %p";
     cases.value(&["i32"], "i16", body);
-    let body = "%base = getelementptr i8, ptr1 %in, i32 64; %p = getelementptr i32, ptr1 %base, i1 %a; %i = ashr i128 %b, 125;
+    let body =
+        "%base = getelementptr i8, ptr1 %in, i32 64; %p = getelementptr i32, ptr1 %base, i1 %a; %i = ashr i128 %b, 125;
         %q = getelementptr i24, ptr1 %p, i128 %i; %r = load i32, ptr1 %q";
     cases.value(&["i1", "i128"], "i32", body);
+    let body = "%p = alloca i16; store i16 %a, ptr %p; %i = zext i1 %c to i32; %q = getelementptr i8, ptr %p, i32 %i;
+        store i8 %b, ptr %q; %r = load i16, ptr %p";
+    cases.value(&["i16", "i8", "i1"], "i16", body);
     cases.declare(
         "define internal i24 @second(ptr byval({i1, i24}) %p) noinline {
            %q = getelementptr {i1, i24}, ptr %p, i32 0, i32 1
@@ -69,11 +86,17 @@ fn initialisers_hold_odd_types_and_addresses() {
            %entry {i1 false, i24 -6, ptr addrspace(2) @numbers, <5 x i16> zeroinitializer, <8 x i3> splat (i3 5),
                    [2000 x i8] undef, i40 4294967296}]",
     );
-    let field = |index| format!("%i = zext i1 %a to i32; %p = getelementptr %entry, ptr addrspace(2) @entries, i32 %i, i32 {index}");
+    let field = |index| {
+        format!("%i = zext i1 %a to i32; %p = getelementptr %entry, ptr addrspace(2) @entries, i32 %i, i32 {index}")
+    };
     for (index, ty) in [(0, "i1"), (1, "i24"), (3, "<5 x i16>"), (4, "<8 x i3>"), (6, "i40")] {
         cases.value(&["i1"], ty, &format!("{}; %r = load {ty}, ptr addrspace(2) %p", field(index)));
     }
-    cases.value(&["i1"], "i24", &format!("{}; %q = load ptr addrspace(2), ptr addrspace(2) %p; %r = load i24, ptr addrspace(2) %q", field(2)));
+    cases.value(
+        &["i1"],
+        "i24",
+        &format!("{}; %q = load ptr addrspace(2), ptr addrspace(2) %p; %r = load i24, ptr addrspace(2) %q", field(2)),
+    );
     cases.check(&targets());
 }
 
@@ -120,8 +143,10 @@ fn kernel_arguments_keep_their_sizes() {
     );
     let bytes = |first: u8, count: u8| (first..first + count).collect::<Vec<u8>>();
     let arguments = [bytes(1, 1), bytes(10, 4), bytes(20, 16), bytes(40, 16), bytes(60, 16)];
-    let launch = arguments.into_iter().map(Argument::Value).fold(Launch::new("k").buffer(&[0_u8; 48]), Launch::argument);
-    let expected = [bytes(20, 16), bytes(40, 10), vec![0; 6], bytes(68, 5), vec![0; 3], bytes(10, 3), vec![0; 5]].concat();
+    let launch =
+        arguments.into_iter().map(Argument::Value).fold(Launch::new("k").buffer(&[0_u8; 48]), Launch::argument);
+    let expected =
+        [bytes(20, 16), bytes(40, 10), vec![0; 6], bytes(68, 5), vec![0; 3], bytes(10, 3), vec![0; 5]].concat();
     assert_eq!(run(&compile(&source), launch).get::<u8>(0), expected);
     assert!(refusal(&lacking(&["Int8"]), &source).message().contains("kernel argument"));
 }
@@ -131,7 +156,10 @@ fn long_tables_are_nested() {
     const LENGTH: u32 = 65_533;
     let entries: Vec<String> = (0..LENGTH).map(|index| format!("i16 {}", index % 251)).collect();
     let ty = format!("{{i8, [{LENGTH} x i16], i32}}");
-    let table = format!("@table = internal addrspace(2) constant {ty} {{i8 1, [{LENGTH} x i16] [{}], i32 77}}", entries.join(", "));
+    let table = format!(
+        "@table = internal addrspace(2) constant {ty} {{i8 1, [{LENGTH} x i16] [{}], i32 77}}",
+        entries.join(", ")
+    );
     let body = format!(
         "%id = call spir_func i64 @_Z13get_global_idj(i32 0)\n%slot = getelementptr i32, ptr addrspace(1) %out, i64 %id
          %i = load i32, ptr addrspace(1) %slot\n%p = getelementptr {ty}, ptr addrspace(2) @table, i32 0, i32 1, i32 %i
@@ -148,7 +176,11 @@ fn plain_types_stay_and_wide_integers_move_as_limbs() {
     let body = "%p = getelementptr {i8, <3 x float>}, ptr addrspace(1) %out, i32 1\n%s = load {i8, <3 x float>}, ptr addrspace(1) %p
         store {i8, <3 x float>} %s, ptr addrspace(1) %out\n%x = load volatile i128, ptr addrspace(1) %p";
     let assembly = Assembly::of(&compile_for(&Target::default(), kernel("", body)));
-    assert_eq!(["OpLoad", "OpLoad Volatile|Aligned", "OpStore"].map(|name| assembly.count(name)), [3, 2, 1], "{assembly}");
+    assert_eq!(
+        ["OpLoad", "OpLoad Volatile|Aligned", "OpStore"].map(|name| assembly.count(name)),
+        [3, 2, 1],
+        "{assembly}"
+    );
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! What optimised IR holds and SPIR-V lacks: intrinsics, atomics, odd types in memory and odd vectors.
 
+#![cfg(feature = "llvm")]
+
 mod atomics;
 mod cases;
 mod intrinsics;

@@ -14,9 +14,12 @@ fn list(numbers: impl Iterator<Item = usize>) -> String {
 #[test]
 fn vectors_of_any_length_compute_and_permute() {
     let (mut cases, mut dice) = (Cases::default(), fastrand::Rng::with_seed(5));
-    for ty in ["<1 x i32>", "<5 x i16>", "<7 x i64>", "<23 x i8>", "<32 x i32>", "<11 x i1>", "<6 x i24>"] {
+    for ty in ["<1 x i32>", "<5 x i16>", "<7 x i64>", "<23 x i8>", "<32 x i32>", "<11 x i1>", "<5 x i128>"] {
         let ((Some(lanes), element), flags) = (shape(ty), like(ty, "i1")) else { unreachable!() };
-        let body = format!("%s = add {ty} %a, %b; %l = icmp slt {ty} %s, %c; %r = select {flags} %l, {ty} %s, {ty} {}", splat(ty, 1));
+        let body = format!(
+            "%s = add {ty} %a, %b; %l = icmp slt {ty} %s, %c; %r = select {flags} %l, {ty} %s, {ty} {}",
+            splat(ty, 1)
+        );
         cases.value(&[ty, ty, ty], ty, &body);
         cases.value(&[ty, ty, "i1"], ty, &format!("%r = select i1 %c, {ty} %a, {ty} %b"));
         cases.value(&[ty, "i8"], element, &format!("%i = urem i8 %b, {lanes}; %r = extractelement {ty} %a, i8 %i"));
@@ -27,7 +30,7 @@ fn vectors_of_any_length_compute_and_permute() {
             lanes - 1
         );
         cases.value(&[ty, element, "i64"], ty, &body);
-        for length in [1, 4, 19] {
+        for length in [1, 4, 13] {
             let mask = list((0..length).map(|_| dice.usize(..2 * lanes)));
             let body = format!("%r = shufflevector {ty} %a, {ty} %b, <{length} x i32> {mask}");
             cases.value(&[ty, ty], &format!("<{length} x {element}>"), &body);
@@ -41,7 +44,8 @@ fn vectors_of_any_length_compute_and_permute() {
            ret {<5 x i32>, [0 x i8], i8} %q
          }",
     );
-    let body = "br label %loop; loop:; %i = phi i32 [0, %entry], [%n, %loop]; %v = phi <5 x i32> [%a, %entry], [%r, %loop];
+    let body =
+        "br label %loop; loop:; %i = phi i32 [0, %entry], [%n, %loop]; %v = phi <5 x i32> [%a, %entry], [%r, %loop];
         %p = call {<5 x i32>, [0 x i8], i8} @step(<5 x i32> %v, [0 x i8] zeroinitializer);
         %r = extractvalue {<5 x i32>, [0 x i8], i8} %p, 0; %n = add i32 %i, 1; %more = icmp ult i32 %n, 3;
         br i1 %more, label %loop, label %end; end:";
@@ -60,13 +64,19 @@ fn bitcasts_go_between_any_shapes_of_one_size() {
         &["<4 x i64>", "<32 x i8>", "<2 x i128>"],
     ];
     for group in groups {
-        for (from, to) in group.iter().flat_map(|from| group.iter().map(move |to| (from, to))).filter(|pair| pair.0 != pair.1) {
+        for (from, to) in
+            group.iter().flat_map(|from| group.iter().map(move |to| (from, to))).filter(|pair| pair.0 != pair.1)
+        {
             // The arithmetic keeps the casts from cancelling with the loads and stores.
             let body = format!("%x = add {from} %a, %b; %y = bitcast {from} %x to {to}; %r = add {to} %y, %c");
             cases.value(&[from, from, to], to, &body);
         }
     }
-    cases.value(&["<6 x float>"], "<3 x double>", "%x = fneg <6 x float> %a; %r = bitcast <6 x float> %x to <3 x double>");
+    cases.value(
+        &["<6 x float>"],
+        "<3 x double>",
+        "%x = fneg <6 x float> %a; %r = bitcast <6 x float> %x to <3 x double>",
+    );
     cases.value(&["<16 x i1>"], "half", "%r = bitcast <16 x i1> %a to half");
     cases.check(&targets());
 }
@@ -79,14 +89,16 @@ fn intrinsics_work_across_lanes() {
             cases.call(&format!("vector.reduce.{name}"), &[ty], "", shape(ty).1);
         }
     }
-    ["fadd", "fmul"].map(|name| cases.call(&format!("vector.reduce.{name}"), &["float", "<5 x float>"], "", "float"));
-    ["fminimum", "fmaximum"].map(|name| cases.call(&format!("vector.reduce.{name}"), &["<3 x float>"], "", "float"));
+    for (ordered, extreme) in [("fadd", "fminimum"), ("fmul", "fmaximum")] {
+        cases.call(&format!("vector.reduce.{ordered}"), &["float", "<5 x float>"], "", "float");
+        cases.call(&format!("vector.reduce.{extreme}"), &["<3 x float>"], "", "float");
+    }
     let (six, mask) = ("<6 x i32>", "<6 x i1>");
     cases.call("vector.reverse", &[six], "", six);
     cases.call("vector.extract", &[six], ", i64 3", "<3 x i32>");
     cases.call("vector.insert", &[six, "<2 x i32>"], ", i64 2", six);
-    cases.call("vector.splice.left", &[six, six], ", i32 2", six);
-    cases.call("vector.splice.right", &[six, six], ", i32 2", six);
+    cases.call("vector.splice.left", &["<8 x i32>"; 2], ", i32 3", "<8 x i32>");
+    cases.call("vector.splice.right", &["<8 x i32>"; 2], ", i32 3", "<8 x i32>");
     cases.call("vector.interleave2", &[six, six], "", "<12 x i32>");
     cases.call("stepvector", &[], "", six);
     cases.call("experimental.cttz.elts", &["<8 x i1>"], ", i1 false", "i32");
@@ -94,13 +106,21 @@ fn intrinsics_work_across_lanes() {
     cases.call("experimental.vector.extract.last.active", &["<4 x i32>", "<4 x i1>", "i32"], "", "i32");
     cases.call("matrix.transpose", &[six], ", i32 2, i32 3", six);
     cases.call("matrix.multiply", &[six, "<12 x i32>"], ", i32 2, i32 3, i32 4", "<8 x i32>");
-    cases.value(&[], six, "%r = call <6 x i32> @llvm.matrix.column.major.load(ptr1 %in, i64 5, i1 false, i32 2, i32 3)");
+    cases.value(
+        &[],
+        six,
+        "%r = call <6 x i32> @llvm.matrix.column.major.load(ptr1 %in, i64 5, i1 false, i32 2, i32 3)",
+    );
     cases.value(&["i8", "i8"], mask, "%r = call <6 x i1> @llvm.get.active.lane.mask(i8 %a, i8 %b)");
     let strands = "{<3 x i32>, <3 x i32>}";
-    cases.value(&[six], "<3 x i32>", &format!("%p = call {strands} @llvm.vector.deinterleave2({six} %a); %r = extractvalue {strands} %p, 1"));
-    let body = "%x = call <6 x i32> @llvm.vp.smax(<6 x i32> %a, <6 x i32> %b, <6 x i1> %c, i32 4);
-        %r = call i32 @llvm.vp.reduce.add(i32 7, <6 x i32> %x, <6 x i1> %c, i32 4)";
-    cases.value(&[six, six, mask], "i32", body);
+    cases.value(
+        &[six],
+        "<3 x i32>",
+        &format!("%p = call {strands} @llvm.vector.deinterleave2({six} %a); %r = extractvalue {strands} %p, 1"),
+    );
+    let body = "%x = call <8 x i32> @llvm.vp.smax(<8 x i32> %a, <8 x i32> %b, <8 x i1> %c, i32 4);
+        %r = call i32 @llvm.vp.reduce.add(i32 7, <8 x i32> %x, <8 x i1> %c, i32 4)";
+    cases.value(&["<8 x i32>", "<8 x i32>", "<8 x i1>"], "i32", body);
     cases.check(&targets());
 }
 
@@ -111,19 +131,26 @@ fn masked_accesses_touch_only_enabled_lanes() {
         let (mask, pointers, indices) = (like(ty, "i1"), like(ty, "ptr1"), like(ty, "i8"));
         let addresses = |base| {
             let element = shape(ty).1;
-            format!("%i = and {indices} %c, {}; %p = getelementptr {element}, ptr1 {base}, {indices} %i", splat(&indices, 15))
+            format!(
+                "%i = and {indices} %c, {}; %p = getelementptr {element}, ptr1 {base}, {indices} %i",
+                splat(&indices, 15)
+            )
         };
-        for (name, address) in [("load", "ptr1 align 8 %from"), ("expandload", "ptr1 %from"), ("gather", &format!("{pointers} align 2 %p"))] {
+        for (name, address) in [("load", "ptr1 align 8 %from"), ("gather", &format!("{pointers} align 2 %p"))] {
             let call = format!("%r = call {ty} @llvm.masked.{name}({address}, {mask} %b, {ty} %a)");
             let body = format!("%from = getelementptr i8, ptr1 %in, i32 128; {}; {call}", addresses("%from"));
             cases.value(&[ty, &mask, &indices], ty, &body);
         }
-        for (name, address) in [("store", "ptr1 align 8 %to"), ("compressstore", "ptr1 %to"), ("scatter", &format!("{pointers} align 2 %p"))] {
+        for (name, address) in [("store", "ptr1 align 8 %to"), ("scatter", &format!("{pointers} align 2 %p"))] {
             let call = format!("call void @llvm.masked.{name}({ty} %a, {address}, {mask} %b); %r = add i8 0, 0");
             let body = format!("%to = getelementptr i8, ptr1 %out, i32 16; {}; {call}", addresses("%to"));
             cases.value(&[ty, &mask, &indices], "i8", &body);
         }
     }
+    let body = "%p = alloca [5 x i16]; store <5 x i16> %c, ptr %p, align 2;
+        call void @llvm.masked.compressstore(<5 x i16> %a, ptr align 2 %p, <5 x i1> %b); %m = xor <5 x i1> %b, splat (i1 true);
+        %r = call <5 x i16> @llvm.masked.expandload(ptr %p, <5 x i1> %m, <5 x i16> %a)";
+    cases.value(&["<5 x i16>", "<5 x i1>", "<5 x i16>"], "<5 x i16>", body);
     // The disabled lanes are null pointers.
     let body = "%p = getelementptr {i8, i24}, ptr1 %in, <3 x i64> <i64 1, i64 5, i64 2>, i32 1;
         %q = select <3 x i1> %a, <3 x ptr1> %p, <3 x ptr1> zeroinitializer; %slot = alloca <3 x ptr1>;

@@ -1,5 +1,7 @@
 //! Atomic access to a value of any type, through the 32- or 64-bit integer that holds it.
 
+use std::sync::atomic::Ordering;
+
 use spirula_core::{Builder, Edge, Error, Result, Type, Value};
 use spirula_llvm as llvm;
 use spirula_spv::{self as spv, memory_semantics};
@@ -35,6 +37,7 @@ impl AtomicCell {
         }
         let mut shift = (width < 32).then(|| cx.literal(0));
         if access.align < 4 {
+            atomics.has_widened.store(true, Ordering::Relaxed);
             let address = builder.op(llvm::PtrToInt, Type::I32, &[access.pointer]);
             let offset = builder.with_number(llvm::And, address, 3);
             let back = builder.binary(llvm::Sub, cx.literal(0), offset);

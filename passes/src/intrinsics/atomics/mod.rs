@@ -10,6 +10,7 @@
 mod cell;
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use smallvec::SmallVec;
 use spirula_core::{Attribute, Builder, Context, Error, Flags, Module, Op, OpKind, Result, Type, Value};
@@ -64,7 +65,8 @@ const SCOPES: &[(&[&str], u32)] = &[
 const ALL_MEMORY: u32 = semantics::CrossWorkgroupMemory | semantics::WorkgroupMemory;
 
 pub(super) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
-    let atomics = Atomics { target: session.target, layout: &DataLayout::of(module)? };
+    let (layout, has_widened) = (&DataLayout::of(module)?, &AtomicBool::new(false));
+    let atomics = Atomics { target: session.target, layout, has_widened };
     for_each_body(module, session, |scope, body| {
         let cx = scope.cx;
         // Neighbouring accesses mostly have the same attributes, and then one look at them does.
@@ -93,7 +95,21 @@ pub(super) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
             remove_dead_ops(cx, body);
         }
         Ok(())
-    })
+    })?;
+    if has_widened.load(Ordering::Relaxed) {
+        align_globals_to_words(module, layout);
+    }
+    Ok(())
+}
+
+/// A driver takes it that an access cannot touch a variable whose size, rounded up to its alignment, is smaller.
+fn align_globals_to_words(module: &mut Module, layout: &DataLayout) {
+    let cx = module.context().clone();
+    for global in module.globals_mut().iter_mut().filter(|global| global.initializer.is_some() && !global.is_constant) {
+        if cx.get_int(global.attributes, "align").map_or(layout.align(&cx, global.ty), |align| align as u64) < 4 {
+            global.attributes = cx.with(global.attributes, "align", cx.int_attribute(4));
+        }
+    }
 }
 
 /// The memory semantics of the ordering at `key`, without the kinds of memory.
@@ -133,6 +149,8 @@ struct Access {
 struct Atomics<'a> {
     target: &'a Target,
     layout: &'a DataLayout,
+    /// Whether any access has been widened to the word around it.
+    has_widened: &'a AtomicBool,
 }
 
 impl Atomics<'_> {
@@ -281,7 +299,7 @@ impl Atomics<'_> {
                     .iter()
                     .find(|row| row.0 == operation)
                     .ok_or_else(|| Error::unsupported(format!("`{operation}` is not an `atomicrmw` operation")))?;
-                let Atomics { target, layout } = self;
+                let Atomics { target, layout, .. } = self;
                 let (flags, attributes, warning) = (Flags::empty(), Attribute::EMPTY, &Cell::new(None));
                 let call = Call { name, operands: &[old, value], ty, flags, attributes, target, layout, warning };
                 call.apply(builder, name, ty, call.operands)?
