@@ -103,7 +103,8 @@ impl Target {
             self.extensions.iter().try_for_each(|name| check_extension(name, &known))?;
         }
         self.missing_capabilities.iter().try_for_each(|name| check_capability(name))?;
-        self.avoid.iter().chain(self.costs.keys()).try_for_each(|name| check_op(name))
+        let is_type = |name: &String| name.strip_prefix('i').is_some_and(|width| width.parse::<u32>().is_ok());
+        self.avoid.iter().chain(self.costs.keys().filter(|name| !is_type(name))).try_for_each(|name| check_op(name))
     }
 }
 

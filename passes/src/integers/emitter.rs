@@ -162,6 +162,11 @@ impl Emitter<'_, '_> {
         self.binary(kind, left, &self.constant(self.width(left), right))
     }
 
+    /// SPIR-V lets an amount have another width than the value, but drivers fail on that.
+    pub(super) fn shift(&self, kind: OpKind, value: &Number, amount: &Number) -> Number {
+        self.binary(kind, value, &self.resize(amount, self.width(value)))
+    }
+
     pub(super) fn compare(&self, kind: OpKind, left: &Number, right: &Number) -> Value {
         self.op(kind, Type::BOOL, &[left, right]).parts[0]
     }

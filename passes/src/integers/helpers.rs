@@ -7,11 +7,13 @@ use spirula_core::{Attribute, Builder, Edge, Function, Linkage, Region, Type, Va
 use spirula_spv::{self as spv, function_control};
 
 use super::emitter::Emitter;
+use super::rules::Limbs;
 use super::storage::Number;
 use crate::driver::remove_dead_ops;
 use crate::driver::split::Parts;
 
-/// A function that takes the parts of its operands, and returns those of its results in a struct.
+/// A function from a struct of its operands' parts, which may be more than a function can have parameters, to a struct
+/// of its results' parts.
 pub(super) struct Helper {
     pub(super) function: Function,
     /// Of one call, with every turn of its loop.
@@ -36,10 +38,16 @@ fn parts_of<const N: usize>(numbers: &[Number; N]) -> Parts {
     numbers.iter().flat_map(|number| number.parts.iter().copied()).collect()
 }
 
-/// Numbers of the type and size of `like`, made of the first of `parts`.
-fn numbers_like<const N: usize>(like: &Number, parts: &[Value]) -> [Number; N] {
-    let count = like.parts.len();
-    std::array::from_fn(|index| Number { ty: like.ty, parts: parts[index * count..][..count].into() })
+/// Numbers of type `ty` that share `parts` evenly.
+fn numbers_of<const N: usize>(ty: Type, parts: &[Value]) -> [Number; N] {
+    let count = parts.len() / N;
+    std::array::from_fn(|index| Number { ty, parts: parts[index * count..][..count].into() })
+}
+
+/// The limbs of the numbers of `width` bits in a struct.
+fn unpack<const N: usize>(out: &Emitter<'_, '_>, width: u32, members: Value) -> [Number; N] {
+    let parts: Parts = (0..N as u32 * width / out.storage.word).map(|index| out.words.member(members, index)).collect();
+    numbers_of(out.cx.int_type(width), &parts)
 }
 
 impl Loop {
@@ -61,8 +69,9 @@ impl Loop {
             builder.enter(head);
             (head, builder.arguments().to_vec())
         };
-        let last = step(numbers_like(&first[0], &state));
-        let turns_left = words.by(spv::ISub, state[state.len() - 1], 1u8);
+        let (turns, numbers) = (state[state.len() - 1], &state[..state.len() - 1]);
+        let last = step(numbers_of(first[0].ty, numbers));
+        let turns_left = words.by(spv::ISub, turns, 1u8);
         let goes_on = words.is_nonzero(turns_left);
         let mut repeating = parts_of(&last);
         repeating.push(turns_left);
@@ -75,29 +84,31 @@ impl Loop {
 }
 
 impl<const RESULTS: usize> Algorithm<RESULTS> {
-    /// Calls the helper for operands of the type of `left`, whose width is a multiple of the limbs'.
-    pub(super) fn call(&self, out: &Emitter<'_, '_>, left: &Number, right: &Number) -> Option<[Number; RESULTS]> {
-        let (cx, planner) = (out.cx, out.planner);
-        let name = cx.name(&format!("{}{}_i{}", planner.helper_prefix, self.name, out.width(left)));
-        let part = out.words.type_of(left.parts[0]);
-        let result = cx.struct_type(&vec![part; RESULTS * left.parts.len()]);
-        let declaration = Function::new(name, cx.function_type(result, &vec![part; 2 * left.parts.len()]));
-        let operands = [&[declaration.address(cx)], &left.parts[..], &right.parts[..]].concat();
-        planner.helpers.get_or(name, |_| self.define(out, declaration, left))?;
-        let call = out.words.op(spv::FunctionCall, result, &operands);
-        let parts: Parts = (0..RESULTS * left.parts.len()).map(|index| out.words.member(call, index as u32)).collect();
-        Some(numbers_like(left, &parts))
+    /// Calls the helper that computes with `width` bits, a whole number of limbs. The results have the operands' type.
+    pub(super) fn call(&self, out: &Emitter<'_, '_>, width: u32, operands: [&Number; 2]) -> Option<[Number; RESULTS]> {
+        let (cx, planner, word) = (out.cx, out.planner, out.storage.word);
+        let name = cx.name(&format!("{}{}_i{width}", planner.helper_prefix, self.name));
+        let limbs = |numbers: usize| cx.struct_type(&vec![cx.int_type(word); numbers * (width / word) as usize]);
+        let declaration = Function::new(name, cx.function_type(limbs(RESULTS), &[limbs(2)]));
+        let address = declaration.address(cx);
+        planner.helpers.get_or(name, |_| self.define(out, declaration, width))?;
+        let members: Parts =
+            operands.iter().flat_map(|number| out.regroup(&out.pieces(number), 0, width, word)).collect();
+        let argument = out.words.op(spv::CompositeConstruct, limbs(2), &members);
+        let results = unpack(out, width, out.words.op(spv::FunctionCall, limbs(RESULTS), &[address, argument]));
+        Some(results.map(|result| Limbs::new(out, word).join(&result.parts, 0, out.width(operands[0]))))
     }
 
-    fn define(&self, caller: &Emitter<'_, '_>, mut function: Function, like: &Number) -> Option<Arc<Helper>> {
-        let (cx, planner, facts) = (caller.cx, caller.planner, RefCell::default());
-        let turns = (self.turns)(caller.width(like), caller.storage.word);
-        let result = cx.signature(function.ty).0;
+    fn define(&self, caller: &Emitter<'_, '_>, mut function: Function, width: u32) -> Option<Arc<Helper>> {
+        let (cx, facts) = (caller.cx, RefCell::default());
+        let planner = caller.planner.without_native_widths.as_deref().unwrap_or(caller.planner);
+        let (turns, result) = ((self.turns)(width, planner.storage.word), cx.signature(function.ty).0);
         function.linkage = Linkage::Internal;
         function.attributes = cx.with(Attribute::EMPTY, "spv.control", cx.int_attribute(function_control::DontInline));
         let builder = Builder::define(cx, &mut function);
-        let [left, right] = numbers_like(like, builder.arguments());
+        let parameter = builder.arguments()[0];
         let out = Emitter::new(planner, builder, &facts, caller.level.get());
+        let [left, right] = unpack(&out, width, parameter);
         let results = (self.body)(&out, Loop { turns }, &left, &right);
         let returned = out.words.op(spv::CompositeConstruct, result, &parts_of(&results));
         if out.has_failed.get() {

@@ -49,7 +49,15 @@ fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
         return Ok(());
     }
     let (engine, prefix) = (Engine::new(cx, session)?, unused_prefix(module));
-    let new_planner = || Planner::new(cx, &engine, session, &prefix);
+    let mut plain_target = target.clone();
+    plain_target.extensions.clear();
+    let plain_session = Session::new(&plain_target, session.rewriting);
+    let plain_engine = storage.has_any_width.then(|| Engine::new(cx, &plain_session)).transpose()?;
+    let new_planner = || {
+        let mut planner = Planner::new(&engine, &prefix);
+        planner.without_native_widths = plain_engine.as_ref().map(|plain| Box::new(Planner::new(plain, &prefix)));
+        planner
+    };
     let has_limbs = has_width(&|width| width > 32 && !storage.is_native(width));
     let planner = if has_limbs { Planner::with_cheapest_limbs(new_planner)? } else { new_planner() };
     for_each_body(module, session, |scope, body| {

@@ -152,6 +152,9 @@ pub(super) struct Planner<'a> {
     /// What the names of helper functions start with, and no other name does.
     pub(super) helper_prefix: &'a str,
     pub(super) helpers: Memo<Name, Option<Arc<Helper>>>,
+    /// Plans the helpers, where this planner would use native odd widths. A helper stands for what a driver cannot do
+    /// at such a width, and Intel's CPU runtime miscompiles a division helper that uses `i320`.
+    pub(super) without_native_widths: Option<Box<Planner<'a>>>,
     has_user_costs: bool,
     templates: Memo<(Shape, Level), Option<Arc<Template>>>,
     prices: Memo<(Shape, usize), Option<u32>>,
@@ -159,7 +162,8 @@ pub(super) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub(super) fn new(cx: &'a Context, engine: &'a Engine<'a>, session: &crate::Session<'_>, prefix: &'a str) -> Self {
+    pub(super) fn new(engine: &'a Engine<'a>, prefix: &'a str) -> Self {
+        let (cx, session) = (engine.cx, engine.session);
         Planner {
             cx,
             engine,
@@ -167,6 +171,7 @@ impl<'a> Planner<'a> {
             explains: session.explain,
             helper_prefix: prefix,
             helpers: Memo::new(),
+            without_native_widths: None,
             has_user_costs: !session.target.costs.is_empty(),
             templates: Memo::new(),
             prices: Memo::new(),

@@ -22,8 +22,7 @@ pub(super) fn convert(
     cases: &[Number],
 ) -> Option<Parts> {
     let width = out.width(selector);
-    let size = out.storage.part_width(width);
-    if size > 64 && target.wide_switch {
+    if width > 64 && out.storage.is_native(width) && target.wide_switch {
         let place = out.cx.place(out.words.builder.borrow().location);
         let message = format!(
             "`@{}` switches on i{width} with literals of over 64 bits, which some drivers run wrongly; \
@@ -33,7 +32,9 @@ pub(super) fn convert(
         scope.note(Note::new(NoteKind::Warning, place, message));
         return None;
     }
-    let operands: Vec<Value> = if width <= size && size <= 64 {
+    // Drivers crash on a native selector of a width such as 7 or 33, so that is extended too.
+    let size = if width <= 32 { 32 } else { out.storage.word };
+    let operands: Vec<Value> = if width <= size {
         [selector].into_iter().chain(cases).map(|number| out.resize(number, size).parts[0]).collect()
     } else {
         renumber(out, selector, cases)?

@@ -1,7 +1,11 @@
 //! Integers of any width.
 
+#[cfg(feature = "llvm")]
+mod code;
 mod expansions;
 mod interpreter;
+#[cfg(feature = "llvm")]
+mod programs;
 
 use spirula::Target;
 use spirula::ir::BigUint;

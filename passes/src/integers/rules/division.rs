@@ -68,9 +68,7 @@ pub(super) fn short(out: &Emitter<'_, '_>, dividend: &Number, divisor: &Number) 
 
 pub(super) fn long(out: &Emitter<'_, '_>, dividend: &Number, divisor: &Number) -> Option<[Number; 2]> {
     let (bits, word) = (out.significant_bits(dividend).max(out.significant_bits(divisor)), out.storage.word);
-    let width = bits.next_multiple_of(word).max(2 * word);
-    let results = DIVIDE.call(out, &out.resize(dividend, width), &out.resize(divisor, width))?;
-    Some(results.map(|result| out.resize(&result, out.width(dividend))))
+    DIVIDE.call(out, bits.next_multiple_of(word).max(2 * word), [dividend, divisor])
 }
 
 const DIVIDE: Algorithm<2> = Algorithm { name: "divide", turns: |width, word| 2 * width / word, body: divide };
@@ -84,9 +82,9 @@ fn divide(out: &Emitter<'_, '_>, the_loop: Loop, dividend: &Number, divisor: &Nu
     let (width, word) = (out.width(dividend), out.storage.word);
     let (half, longer) = (word / 2, width + word / 2);
     let shift = out.resize(&out.unary(ocl::clz, divisor), word);
-    let divisor = out.resize(&out.binary(spv::ShiftLeftLogical, divisor, &shift), longer);
+    let divisor = out.resize(&out.shift(spv::ShiftLeftLogical, divisor, &shift), longer);
     let top_digit = out.extract(&divisor, width - half, word);
-    let dividend = out.binary(spv::ShiftLeftLogical, &out.resize(dividend, 2 * width), &shift);
+    let dividend = out.shift(spv::ShiftLeftLogical, &out.resize(dividend, 2 * width), &shift);
     let first = [width, 0].map(|offset| out.extract(&dividend, offset, width));
     let [remainder, quotient] = the_loop.repeat(out, first, |[remainder, digits]| {
         let estimate = out.binary(spv::UDiv, &out.extract(&remainder, width - word, word), &top_digit);
@@ -101,5 +99,5 @@ fn divide(out: &Emitter<'_, '_>, the_loop: Loop, dividend: &Number, divisor: &Nu
         let digits = out.by(spv::ShiftLeftLogical, &digits, half);
         [out.resize(&rest, width), out.binary(spv::BitwiseOr, &digits, &out.resize(&digit, width))]
     });
-    [quotient, out.binary(spv::ShiftRightLogical, &remainder, &shift)]
+    [quotient, out.shift(spv::ShiftRightLogical, &remainder, &shift)]
 }

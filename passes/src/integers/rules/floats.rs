@@ -64,7 +64,7 @@ fn from_unsigned(out: &Emitter<'_, '_>, integer: &Number, float: Type) -> Option
     }
     let count = |kind| out.resize(&out.unary(kind, integer), 32);
     let dropped = out.by(ocl::s_max, &out.binary(spv::ISub, &out.constant(32, width - kept), &count(ocl::clz)), 0u8);
-    let leading = out.resize(&out.binary(spv::ShiftRightLogical, integer, &dropped), kept);
+    let leading = out.resize(&out.shift(spv::ShiftRightLogical, integer, &dropped), kept);
     let sticky = out.resize(&out.native(out.compare(spv::ULessThan, &count(ocl::ctz), &dropped)), kept);
     let rounded = from_words(out, &out.binary(spv::BitwiseOr, &leading, &sticky), float)?;
     if is_small(format) {
@@ -116,7 +116,7 @@ pub(super) fn to_integer(out: &Emitter<'_, '_>, operation: &Operation<'_>) -> Op
     let power = out.by(spv::ISub, &exponent, bias + fraction);
     let up = out.by(ocl::s_max, &power, 0u8);
     let down = out.by(ocl::u_min, &out.binary(spv::ISub, &up, &power), size - 1);
-    let whole = out.resize(&out.binary(spv::ShiftRightLogical, &significand, &down), width);
-    let magnitude = out.binary(spv::ShiftLeftLogical, &whole, &up);
+    let whole = out.resize(&out.shift(spv::ShiftRightLogical, &significand, &down), width);
+    let magnitude = out.shift(spv::ShiftLeftLogical, &whole, &up);
     Some(if is_signed { out.negate_if(out.is_negative(&bits), &magnitude) } else { magnitude })
 }

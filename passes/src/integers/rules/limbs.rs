@@ -34,7 +34,7 @@ const ORDERINGS: [(OpKind, bool, bool, bool); 8] = [
 ];
 
 /// Computes with limbs of one size, whatever size the operands are held in.
-pub(super) struct Limbs<'a, 'body, 'module> {
+pub(in crate::integers) struct Limbs<'a, 'body, 'module> {
     pub(super) out: &'a Emitter<'body, 'module>,
     pub(super) words: &'a Folder<'body>,
     pub(super) size: u32,
@@ -93,7 +93,7 @@ pub(super) fn expand<const SIZE: u32>(out: &Emitter<'_, '_>, operation: &Operati
 }
 
 impl<'a, 'body, 'module> Limbs<'a, 'body, 'module> {
-    pub(super) fn new(out: &'a Emitter<'body, 'module>, size: u32) -> Self {
+    pub(in crate::integers) fn new(out: &'a Emitter<'body, 'module>, size: u32) -> Self {
         Limbs { out, words: &out.words, size, zero: out.cx.zero(out.cx.int_type(size)) }
     }
 
@@ -132,7 +132,7 @@ impl<'a, 'body, 'module> Limbs<'a, 'body, 'module> {
     }
 
     /// The `width` bits of `limbs` from `offset` up. Missing limbs are zero.
-    pub(super) fn join(&self, limbs: &[Value], offset: u32, width: u32) -> Number {
+    pub(in crate::integers) fn join(&self, limbs: &[Value], offset: u32, width: u32) -> Number {
         let pieces: Vec<Piece> = limbs.iter().map(|&value| Piece { value, width: self.size }).collect();
         self.out.assemble(&pieces, offset, width)
     }

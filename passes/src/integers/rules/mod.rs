@@ -10,6 +10,7 @@ mod words;
 use spirula_core::{OpKind, Type};
 use spirula_spv::{self as spv, ocl, pseudo};
 
+pub(super) use self::limbs::Limbs;
 use super::emitter::Emitter;
 use super::storage::Number;
 

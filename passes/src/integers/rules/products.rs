@@ -107,10 +107,7 @@ fn looped_product(out: &Emitter<'_, '_>, left: &Number, right: &Number) -> Optio
     if left.parts.len() == 1 || Limbs::new(out, word).factors(left, right).is_some() {
         return None;
     }
-    // The spare bits reach only spare bits of the product.
-    let whole_limbs = |factor: &Number| Number { ty: out.cx.int_type(width.next_multiple_of(word)), ..factor.clone() };
-    let [product] = MULTIPLY.call(out, &whole_limbs(left), &whole_limbs(right))?;
-    Some(Number { ty: left.ty, ..product })
+    MULTIPLY.call(out, width.next_multiple_of(word), [left, right]).map(|[product]| product)
 }
 
 /// Horner's rule on the limbs of the second factor, highest first.
