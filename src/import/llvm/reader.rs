@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::{Arc, Once};
 
+use llvm_sys::LLVMCallConv::{LLVMSPIRFUNCCallConv, LLVMSPIRKERNELCallConv};
 use llvm_sys::analysis::LLVMVerifierFailureAction::LLVMReturnStatusAction;
 use llvm_sys::analysis::{LLVMVerifyFunction, LLVMVerifyModule};
 use llvm_sys::bit_reader::LLVMGetBitcodeModuleInContext2;
@@ -100,6 +101,10 @@ impl Reader {
     }
 
     fn verify(&self) -> Result<()> {
+        if self.is_valid() {
+            return Ok(());
+        }
+        self.permit_calls_to_kernels();
         let Some(faults) = self.faults() else { return Ok(()) };
         // As LLVM's own tools do, go on without debug info that is broken or of another version.
         let was_stripped = unsafe { LLVMStripModuleDebugInfo(self.module) } != 0;
@@ -115,6 +120,19 @@ impl Reader {
             Some(function) => error.in_symbol(&text::name_of(function)),
             None => error,
         })
+    }
+
+    /// In OpenCL C a kernel may call another, and older versions of clang do so with a convention that LLVM now forbids.
+    fn permit_calls_to_kernels(&self) {
+        let blocks = |function| linked(unsafe { LLVMGetFirstBasicBlock(function) }, LLVMGetNextBasicBlock);
+        let instructions = |block| linked(unsafe { LLVMGetFirstInstruction(block) }, LLVMGetNextInstruction);
+        for call in self.functions().flat_map(blocks).flat_map(instructions) {
+            unsafe {
+                if !LLVMIsACallInst(call).is_null() && LLVMGetInstructionCallConv(call) == LLVMSPIRKERNELCallConv as u32 {
+                    LLVMSetInstructionCallConv(call, LLVMSPIRFUNCCallConv as u32);
+                }
+            }
+        }
     }
 
     pub(super) fn is_valid(&self) -> bool {

@@ -5,33 +5,35 @@ use spirula_llvm::{DataLayout, space};
 
 use super::handles::{Operation, TypeClass};
 use super::session::Session;
+use super::symbols::is_kernel;
 
 const HIGHER_DIALECTS: [&str; 11] =
     ["affine", "arith", "cf", "func", "gpu", "index", "math", "memref", "scf", "ub", "vector"];
+
+/// These come first, and run on each function with one of [`COMPOUND_VECTOR_OPERATIONS`].
+const FUNCTION_PIPELINE: &str = "lower-vector-mask,lower-vector-multi-reduction";
+const COMPOUND_VECTOR_OPERATIONS: [&str; 2] = ["vector.mask", "vector.multi_reduction"];
 
 /// This also puts every memref without a memory space into global memory.
 const GPU_PIPELINE: &str = "convert-gpu-to-llvm-spv{use-64bit-index=true}";
 
 /// Only the passes whose dialect occurs are run, and an empty name stands for always. Each pass may leave operations of
 /// the dialects that follow it.
-const PIPELINE: [(&str, &str); 12] = [
-    ("vector", "func.func(lower-vector-mask,lower-vector-multi-reduction)"),
+const PIPELINE: [(&str, &str); 9] = [
     ("vector", "convert-vector-to-scf{full-unroll=true}"),
     ("math", "math-expand-ops{ops=clampf},convert-math-to-funcs{min-width-of-fpowi-exponent=33}"),
-    ("", "expand-strided-metadata,lower-affine"),
+    ("", "memref-expand,expand-strided-metadata,lower-affine"),
     ("vector", "convert-vector-to-llvm"),
     ("", "convert-scf-to-cf,finalize-memref-to-llvm"),
     ("math", "convert-math-to-llvm"),
     ("", "arith-expand,convert-arith-to-llvm,convert-index-to-llvm"),
     ("", "convert-func-to-llvm,convert-cf-to-llvm,convert-ub-to-llvm"),
-    ("", "reconcile-unrealized-casts"),
-    // These take memref descriptors apart.
-    ("", "canonicalize"),
-    ("", "cse"),
+    // The last two take memref descriptors apart.
+    ("", "reconcile-unrealized-casts,canonicalize,cse"),
 ];
 
-/// The `math` operations that MLIR lowers inexactly or not at all, and that `OpenCL.std` has by the same name.
-const OPENCL_MATH: [&str; 9] = ["acosh", "asinh", "atanh", "cbrt", "erf", "erfc", "expm1", "log1p", "rsqrt"];
+/// The operations that MLIR lowers inexactly or not at all, and ours for each.
+const EXACT_MATH: [(&str, &str); 11] = [("math.acosh", "ocl.acosh"),("math.asinh", "ocl.asinh"),("math.atanh", "ocl.atanh"),("math.cbrt", "ocl.cbrt"),("math.erf", "ocl.erf"),("math.erfc", "ocl.erfc"),("math.expm1", "ocl.expm1"),("math.log1p", "ocl.log1p"),("math.rsqrt", "ocl.rsqrt"),("math.isinf", "spv.IsInf"), ("math.isnormal", "spv.IsNormal")];
 
 /// The operations that MLIR would lower to calls into a host's run-time library, and what to do instead.
 const HOST_ONLY: [(&str, &str); 6] = [
@@ -61,7 +63,7 @@ pub(super) fn device_code(mut top: Operation<'_>) -> Result<(Operation<'_>, Vec<
     if units.is_empty() {
         return Ok((top, vec![top]));
     }
-    match top.children().find(|child| child.has("gpu.kernel") || child.name() == "builtin.module") {
+    match top.children().find(|&child| is_kernel(child) || child.name() == "builtin.module") {
         Some(_) => Err(Error::unsupported("a kernel or a nested module stands beside a `gpu.module`")
             .with_help("move all device code into `gpu.module`s of the outermost module")),
         None => Ok((top, units)),
@@ -95,21 +97,31 @@ pub(super) fn to_llvm_dialect<'s>(
         }
         keep_exact(session, operation);
     }
+    for function in unit.children().filter(|child| child.has("function_type")) {
+        if function.descendants().iter().any(|operation| COMPOUND_VECTOR_OPERATIONS.contains(&operation.name())) {
+            session.run_as_func(FUNCTION_PIPELINE, function)?;
+        }
+    }
     let kernels = session.rehouse_as_kernels(unit);
     session.run(GPU_PIPELINE, kernels)?;
     number_address_spaces(session, kernels);
     let converted = session.rehouse(kernels);
     session.run(&passes.join(","), converted)?;
+    let is_host_copy = |call: &Operation<'_>| call.attribute("callee").and_then(|callee| callee.symbol()) == Some(b"memrefCopy");
+    if let Some(call) = converted.descendants().into_iter().find(is_host_copy) {
+        let error = Error::unsupported("a `memref.copy` that is not contiguous needs a host").with_help("copy in a loop");
+        return Err(session.blame(error, call));
+    }
     Ok(Some(converted))
 }
 
-/// Hides one of [`OPENCL_MATH`] from MLIR, as the operation of the `ocl` dialect that it is imported as.
+/// Hides one of [`EXACT_MATH`] from MLIR, as the operation that it is imported as.
 fn keep_exact(session: &Session, operation: Operation<'_>) {
     let is_flat = |ty: TypeClass<'_>| !matches!(ty, TypeClass::Vector(_, shape) if shape.len() > 1);
-    if let Some(name) = operation.name().strip_prefix("math.").filter(|name| OPENCL_MATH.contains(name))
+    if let Some((_, ours)) = EXACT_MATH.iter().find(|row| row.0 == operation.name())
         && operation.results().all(|result| is_flat(result.ty().class()))
     {
-        session.rename(operation, &format!("ocl.{name}"));
+        session.rename(operation, ours);
     }
 }
 

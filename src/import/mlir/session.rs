@@ -31,7 +31,7 @@ const DIALECTS: [unsafe extern "C" fn() -> MlirDialectHandle; 13] = [
 ];
 
 /// The passes that `conversion` names.
-const PASSES: [unsafe extern "C" fn(); 21] = [
+const PASSES: [unsafe extern "C" fn(); 22] = [
     mlirRegisterArithArithExpandOpsPass,
     mlirRegisterConversionArithToLLVMConversionPass,
     mlirRegisterConversionConvertControlFlowToLLVMPass,
@@ -48,6 +48,7 @@ const PASSES: [unsafe extern "C" fn(); 21] = [
     mlirRegisterConversionSCFToControlFlowPass,
     mlirRegisterConversionUBToLLVMConversionPass,
     mlirRegisterMathMathExpandOpsPass,
+    mlirRegisterMemRefExpandOpsPass,
     mlirRegisterMemRefExpandStridedMetadataPass,
     mlirRegisterTransformsCanonicalizer,
     mlirRegisterTransformsCSE,
@@ -138,12 +139,27 @@ impl Session {
         Attribute::unless_null(attribute)
     }
 
+    /// Runs passes that only take a `func.func` on any kind of function, by lending its body to one.
+    pub(super) fn run_as_func(&self, pipeline: &str, function: Operation<'_>) -> Result<()> {
+        unsafe { mlirDialectHandleLoadDialect(mlirGetDialectHandle__func__(), self.context) };
+        let borrower = self.own(take_over(function, "func.func"));
+        // The terminators are of the wrong kind until the body is back.
+        let result = self.run_passes(pipeline, borrower, false);
+        function.regions().zip(borrower.regions()).for_each(|(own, lent)| unsafe { mlirRegionTakeBody(own.0, lent.0) });
+        result
+    }
+
     pub(super) fn run(&self, pipeline: &str, operation: Operation<'_>) -> Result<()> {
+        self.run_passes(pipeline, operation, true)
+    }
+
+    fn run_passes(&self, pipeline: &str, operation: Operation<'_>, verify_each: bool) -> Result<()> {
         lift_deadline();
         static REGISTER: Once = Once::new();
         REGISTER.call_once(|| PASSES.iter().for_each(|register| unsafe { register() }));
         unsafe {
             let manager = mlirPassManagerCreateOnOperation(self.context, string(operation.name()));
+            mlirPassManagerEnableVerifier(manager, verify_each);
             let passes = mlirPassManagerGetAsOpPassManager(manager);
             let complaint =
                 printed(|append, all| _ = mlirOpPassManagerAddPipeline(passes, string(pipeline), append, all));
@@ -223,7 +239,7 @@ impl Session {
     }
 }
 
-/// A new operation called `kind`, with the blocks of the module `from`.
+/// A new operation called `kind`, with the blocks of `from`.
 fn take_over(from: Operation<'_>, kind: &str) -> MlirOperation {
     unsafe {
         let (mut state, region) = (mlirOperationStateGet(string(kind), from.location().0), mlirRegionCreate());

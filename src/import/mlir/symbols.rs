@@ -22,6 +22,10 @@ fn linkage_name(operation: Operation<'_>) -> String {
     syntax::name_and_parameters(&text).1.first().map_or("external", |name| name).into()
 }
 
+pub(super) fn is_kernel(function: Operation<'_>) -> bool {
+    function.has("gpu.kernel") || function.attribute("CConv").is_some_and(|convention| convention.printed().contains("spir_kernelcc"))
+}
+
 /// The region of a symbol that has a body or an initializer.
 fn definition(operation: Operation<'_>) -> Option<Region<'_>> {
     operation.regions().find(|region| region.blocks().next().is_some())
@@ -199,8 +203,7 @@ impl<'s> Importer<'_, 's> {
             &parameters.iter().zip(&is_kept).filter(|pair| *pair.1).map(|pair| *pair.0).collect::<Vec<_>>();
         let mut function = Function::new(name, cx.intern_type(TypeKind::Function { result, parameters, variadic }));
         (function.linkage, function.location) = (self.linkage(source), self.location(source));
-        function.is_kernel = source.has("gpu.kernel")
-            || source.attribute("CConv").is_some_and(|convention| convention.printed().contains("spir_kernelcc"));
+        function.is_kernel = is_kernel(source);
         function.attributes = self.function_attributes(source, &is_kept)?;
         function.body = definition(source).map(|region| BodyImporter::new(self).import(region, &bound)).transpose()?;
         if let Some(body) = function.body.as_mut().filter(|_| self.was_converted) {

@@ -51,6 +51,8 @@ func.func @math(%data: memref<16xf32>) attributes {gpu.kernel} {
   %rounded = arith.ceildivsi %power, %three : i32
   %5 = arith.sitofp %rounded : i32 to f32
   %6 = math.clampf %eight to [%tiny, %one] : f32
+  %is_normal = math.isnormal %tiny : f32
+  %7 = arith.uitofp %is_normal : i1 to f32
   affine.store %0, %data[0] : memref<16xf32>
   affine.store %1, %data[1] : memref<16xf32>
   affine.store %2, %data[2] : memref<16xf32>
@@ -58,5 +60,6 @@ func.func @math(%data: memref<16xf32>) attributes {gpu.kernel} {
   affine.store %4, %data[4] : memref<16xf32>
   affine.store %5, %data[5] : memref<16xf32>
   affine.store %6, %data[6] : memref<16xf32>
+  affine.store %7, %data[7] : memref<16xf32>
   return
 }

@@ -3,7 +3,7 @@
 use spirula::{Compiler, ErrorKind, Target};
 
 use super::{FEATURES, assert_in_order, check_block_order, check_keywords, convert, expected_features, imported};
-use crate::support::{clang, refusal};
+use crate::support::{Launch, clang, compile, refusal, run};
 
 #[test]
 fn assembly_and_bitcode_keep_every_feature() {
@@ -20,6 +20,18 @@ fn keywords_keep_their_meaning() {
 #[test]
 fn blocks_may_come_in_any_order() {
     check_block_order(|text| text.into());
+}
+
+#[test]
+fn a_kernel_may_call_a_kernel_as_older_clang_does() {
+    let output = compile(
+        "define spir_kernel void @inner(ptr addrspace(1) %p) { store i32 5, ptr addrspace(1) %p\n ret void }
+         define spir_kernel void @outer(ptr addrspace(1) %p) {
+           call spir_kernel void @inner(ptr addrspace(1) %p)
+           ret void
+         }",
+    );
+    assert_eq!(run(&output, Launch::new("outer").buffer(&[0_u32])).get::<u32>(0), [5]);
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn functions_of_the_higher_dialects_run() {
     let results: Vec<Vec<f32>> = run_all(&output.bytes(), &launches).iter().map(|results| results.get(1)).collect();
     assert_eq!((&results[0][8..12], results[0][4]), (&[16.0, 26.0, 40.0, 58.0][..], 140.0));
     assert_eq!(results[1][..4], [3.0, 1.0, -1.0, -3.0]);
-    for (found, wanted) in results[2].iter().zip([1e-10, 1e-10, 2.0, 0.842_700_8, 8_f32.sqrt(), 171.0, 1.0]) {
+    for (found, wanted) in results[2].iter().zip([1e-10, 1e-10, 2.0, 0.842_700_8, 8_f32.sqrt(), 171.0, 1.0, 1.0]) {
         assert!((found / wanted - 1.0).abs() < 1e-6, "{found} is not {wanted}");
     }
 }
