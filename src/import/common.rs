@@ -151,6 +151,11 @@ pub(super) fn is_left_out_intrinsic(stem: &str) -> bool {
     ["dbg.", "experimental.convergence.", "experimental.noalias."].iter().any(|prefix| stem.starts_with(prefix))
 }
 
+/// Asks for `OpLine`. Locations that are not from debug info serve only diagnostics.
+pub(super) fn keep_lines(module: &mut Module) {
+    module.attributes = module.context().with(module.attributes, "spv.debug_lines", Attribute::UNIT);
+}
+
 pub(super) fn exported_name(bytes: &[u8]) -> Result<&str> {
     str::from_utf8(bytes).map_err(|_| {
         Error::unsupported(format!("the name `@{}` is not UTF-8, as SPIR-V's names are", bytes.escape_ascii()))

@@ -128,7 +128,8 @@ impl Reader {
         let instructions = |block| linked(unsafe { LLVMGetFirstInstruction(block) }, LLVMGetNextInstruction);
         for call in self.functions().flat_map(blocks).flat_map(instructions) {
             unsafe {
-                if !LLVMIsACallInst(call).is_null() && LLVMGetInstructionCallConv(call) == LLVMSPIRKERNELCallConv as u32 {
+                if !LLVMIsACallInst(call).is_null() && LLVMGetInstructionCallConv(call) == LLVMSPIRKERNELCallConv as u32
+                {
                     LLVMSetInstructionCallConv(call, LLVMSPIRFUNCCallConv as u32);
                 }
             }

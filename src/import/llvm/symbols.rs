@@ -63,6 +63,9 @@ impl Importer<'_> {
                 .and_then(|aliasee| special::export_alias(&mut module, cx.name(&name), linkage(alias), aliasee))
                 .map_err(|error| error.in_symbol(&name))?;
         }
+        if !self.files.is_empty() {
+            common::keep_lines(&mut module);
+        }
         Ok(module)
     }
 

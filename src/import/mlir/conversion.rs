@@ -33,7 +33,19 @@ const PIPELINE: [(&str, &str); 9] = [
 ];
 
 /// The operations that MLIR lowers inexactly or not at all, and ours for each.
-const EXACT_MATH: [(&str, &str); 11] = [("math.acosh", "ocl.acosh"),("math.asinh", "ocl.asinh"),("math.atanh", "ocl.atanh"),("math.cbrt", "ocl.cbrt"),("math.erf", "ocl.erf"),("math.erfc", "ocl.erfc"),("math.expm1", "ocl.expm1"),("math.log1p", "ocl.log1p"),("math.rsqrt", "ocl.rsqrt"),("math.isinf", "spv.IsInf"), ("math.isnormal", "spv.IsNormal")];
+const EXACT_MATH: [(&str, &str); 11] = [
+    ("math.acosh", "ocl.acosh"),
+    ("math.asinh", "ocl.asinh"),
+    ("math.atanh", "ocl.atanh"),
+    ("math.cbrt", "ocl.cbrt"),
+    ("math.erf", "ocl.erf"),
+    ("math.erfc", "ocl.erfc"),
+    ("math.expm1", "ocl.expm1"),
+    ("math.log1p", "ocl.log1p"),
+    ("math.rsqrt", "ocl.rsqrt"),
+    ("math.isinf", "spv.IsInf"),
+    ("math.isnormal", "spv.IsNormal"),
+];
 
 /// The operations that MLIR would lower to calls into a host's run-time library, and what to do instead.
 const HOST_ONLY: [(&str, &str); 6] = [
@@ -107,9 +119,11 @@ pub(super) fn to_llvm_dialect<'s>(
     number_address_spaces(session, kernels);
     let converted = session.rehouse(kernels);
     session.run(&passes.join(","), converted)?;
-    let is_host_copy = |call: &Operation<'_>| call.attribute("callee").and_then(|callee| callee.symbol()) == Some(b"memrefCopy");
+    let is_host_copy =
+        |call: &Operation<'_>| call.attribute("callee").and_then(|callee| callee.symbol()) == Some(b"memrefCopy");
     if let Some(call) = converted.descendants().into_iter().find(is_host_copy) {
-        let error = Error::unsupported("a `memref.copy` that is not contiguous needs a host").with_help("copy in a loop");
+        let error =
+            Error::unsupported("a `memref.copy` that is not contiguous needs a host").with_help("copy in a loop");
         return Err(session.blame(error, call));
     }
     Ok(Some(converted))

@@ -56,6 +56,9 @@ fn import<'s>(cx: &Context, session: &'s Session, top: Operation<'s>) -> Result<
         return Err(common::inline_assembly());
     }
     for unit in units {
+        if unit.children().any(|symbol| symbol.location().has_debug_info()) {
+            common::keep_lines(&mut module);
+        }
         let converted = conversion::to_llvm_dialect(session, &module, unit)?;
         let mut importer = Importer {
             cx,

@@ -23,7 +23,8 @@ fn linkage_name(operation: Operation<'_>) -> String {
 }
 
 pub(super) fn is_kernel(function: Operation<'_>) -> bool {
-    function.has("gpu.kernel") || function.attribute("CConv").is_some_and(|convention| convention.printed().contains("spir_kernelcc"))
+    function.has("gpu.kernel")
+        || function.attribute("CConv").is_some_and(|convention| convention.printed().contains("spir_kernelcc"))
 }
 
 /// The region of a symbol that has a body or an initializer.

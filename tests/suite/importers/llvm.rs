@@ -74,6 +74,11 @@ fn an_error_is_placed_by_debug_info_or_else_by_its_instruction() {
 }
 
 #[test]
+fn only_debug_info_gives_lines() {
+    super::check_lines(|bitcode| bitcode);
+}
+
+#[test]
 fn a_syntax_error_has_its_line_and_column() {
     let error = refusal(&Target::default(), "define void @f() {\n  %x = add i32 1, %y\n  ret void\n}");
     assert_eq!((error.kind(), error.place().unwrap().to_string()), (ErrorKind::Syntax, "input:2:19".into()));

@@ -37,6 +37,12 @@ fn blocks_may_come_in_any_order() {
     check_block_order(|text| as_mlir(text));
 }
 
+#[cfg(feature = "llvm")]
+#[test]
+fn only_debug_info_gives_lines() {
+    super::check_lines(|bitcode| convert("mlir-translate-22 --import-llvm --mlir-print-debuginfo", bitcode));
+}
+
 fn check_sums(output: &spirula::Output) {
     let values: Vec<i32> = (0..24).map(|n| n * n - 50).collect();
     let launch = with_memref(with_memref(Launch::new("sum"), &values), &[0_i32; 3]);

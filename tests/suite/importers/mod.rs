@@ -71,6 +71,16 @@ fn check_keywords(prepare: impl Fn(String) -> Vec<u8>) {
     }
 }
 
+/// `prepare` takes bitcode.
+#[cfg(feature = "llvm")]
+fn check_lines(prepare: impl Fn(Vec<u8>) -> Vec<u8>) {
+    use crate::support::{Assembly, clang};
+    let assembly =
+        |flags| Assembly::of(&compile(prepare(clang("kernel void k(global int *p) {\n\n  *p = 1;\n}", flags))));
+    assert!(assembly(&["-g"]).has("OpLine 3 6"));
+    assert!(!assembly(&[]).has("OpLine"));
+}
+
 fn check_block_order(prepare: impl Fn(&str) -> Vec<u8>) {
     let output = compile(prepare(include_str!("../../inputs/importers/block_order.ll")));
     assert!(output.assembly().unwrap().contains("LinkageAttributes \"exported\" Export"));
