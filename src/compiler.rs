@@ -269,8 +269,9 @@ impl Compiler {
                 record::write(module, &target, session.optimize)?;
             }
             self.pipeline(&target)?.run(module, &session, |pass, module| self.after(pass, module))?;
-            let words = info_span!("stage", name = "emit").in_scope(|| emit::emit(module, &session))?;
-            let reflection = self.reflect.then(|| Err(Error::internal("no reflection"))).transpose()?;
+            let (words, resolution) = info_span!("stage", name = "emit").in_scope(|| emit::emit(module, &session))?;
+            let reflection = self.reflect.then(|| spirula_passes::vulkan::reflect(module, &resolution)).transpose()?;
+            let reflection = reflection.map(|data| format!("{:#}\n", serde_json::json!(data)));
             Ok(Output { words, reflection, notes: session.take_notes() })
         })
     }

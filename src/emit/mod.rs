@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use spirula_core::{Context, Module, Name, Result, Value};
 use spirula_llvm::DataLayout;
 use spirula_passes::Session;
-use spirula_passes::requirements::{Origin, Requirements};
+use spirula_passes::requirements::{Origin, Requirements, Resolution};
 use spirula_spv::grammar::InstructionSet;
 use spirula_spv::{self as spv, Target, addressing_model, capability, memory_model};
 
@@ -24,7 +24,7 @@ use self::writer::{Id, Section, Writer};
 const ID_BOUND: u32 = 4_194_303;
 
 /// Works out the requirements of `module`, which the pipeline has finished, and writes its words.
-pub(crate) fn emit(module: &Module, session: &Session<'_>) -> Result<Vec<u32>> {
+pub(crate) fn emit(module: &Module, session: &Session<'_>) -> Result<(Vec<u32>, Resolution)> {
     let mut emitter = Emitter::new(module, session);
     emitter.memory_model()?;
     emitter.source()?;
@@ -95,7 +95,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn finish(mut self) -> Result<Vec<u32>> {
+    fn finish(mut self) -> Result<(Vec<u32>, Resolution)> {
         let kernels = self.execution_modes()?;
         if kernels.is_empty() {
             self.requirements.origin = Origin::Module;
@@ -121,6 +121,6 @@ impl<'a> Emitter<'a> {
         header.set_version(1, resolution.version.minor());
         // No tool number is registered for spirula, and 0 stands for that.
         header.generator = 0;
-        Ok(self.writer.join(header.assemble()))
+        Ok((self.writer.join(header.assemble()), resolution))
     }
 }

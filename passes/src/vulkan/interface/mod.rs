@@ -1,0 +1,228 @@
+//! `vulkan-interface` takes away kernel parameters and OpenCL's builtin variables, and records in each kernel's
+//! attribute `vulkan.interface` how the host supplies them instead.
+//!
+//! ```text
+//! kernel @k(%out: ptr<1>, %n: i32, %picture: image, %scratch: ptr<3>)
+//!   =>  push constants {i64, i32}, binding 0, and a work-group variable whose size is specialisation constant 3
+//! ```
+
+mod arguments;
+mod float_controls;
+mod images;
+mod work_items;
+
+pub(super) use float_controls::preserve_special_floats;
+pub(super) use images::signless;
+use rustc_hash::FxHashSet;
+use spirula_core::{
+    Attribute, AttributeKind, Body, ConstantKind, Context, Error, Function, Global, Linkage, Module, Name, Result,
+    Type, Value,
+};
+use spirula_llvm::DataLayout;
+use spirula_spv::{self as spv, Target, decoration, execution_mode};
+pub(super) use work_items::depends_on_kernel;
+
+use super::{promote, typed_pointer};
+use crate::Session;
+
+/// The kernel attribute that [`reflect`](super::reflect) writes out.
+pub(super) const DESCRIPTION: &str = "vulkan.interface";
+
+/// On a work-group variable that the host sizes: its bytes, as a constant.
+pub(super) const SIZE: &str = "vulkan.size";
+
+/// On a conversion to a pointer: that the integer is known to be a buffer's device address.
+pub(super) const DEVICE_ADDRESS: &str = "vulkan.device_address";
+
+/// The specialisation constants below this are the work-group's size.
+const FIRST_FREE_SPEC_ID: u32 = 3;
+
+pub(super) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
+    let (cx, layout) = (module.context().clone(), DataLayout::of(module)?);
+    let taken_ids = stated_spec_ids(module);
+    let mut has_copies = false;
+    for index in 0..module.functions().len() {
+        let Some(mut body) = module.functions_mut()[index].body.take() else { continue };
+        let mut function = module.functions()[index].clone();
+        let mut interface = Interface {
+            cx: &cx,
+            module,
+            layout: &layout,
+            target: session.target,
+            taken_ids: &taken_ids,
+            name: function.name,
+            work_group_size: [Value::literal(1); 3],
+            next_spec_id: FIRST_FREE_SPEC_ID,
+            next_binding: 0,
+            description: Attribute::EMPTY,
+            has_copies: false,
+        };
+        let outcome = if function.is_kernel {
+            interface.lower_kernel(&mut function, &mut body)
+        } else {
+            work_items::lower(&mut interface, &mut body)
+        };
+        outcome.map_err(|error| error.at_location(&cx, function.location).in_symbol(cx.text(function.name)))?;
+        has_copies |= interface.has_copies;
+        function.body = Some(body);
+        module.functions_mut()[index] = function;
+    }
+    let builtins = module.globals().iter().filter(|global| work_items::built_in_of(&cx, global).is_some());
+    let builtins: FxHashSet<Name> = builtins.map(|global| global.name).collect();
+    module.retain_symbols(|name| !builtins.contains(&name));
+    if has_copies { promote::run(module, session) } else { Ok(()) }
+}
+
+/// The ids of the input's own specialisation constants.
+fn stated_spec_ids(module: &Module) -> FxHashSet<u32> {
+    let (cx, mut ids, mut seen) = (module.context(), FxHashSet::default(), FxHashSet::default());
+    let bodies = module.functions().iter().filter_map(|function| function.body.as_ref());
+    let uses = bodies.flat_map(|body| body.root_ops().flat_map(|op| body.uses(op)));
+    let mut pending: Vec<Value> = uses.filter(|&value| !cx.constant_operands(value).is_empty()).collect();
+    while let Some(value) = pending.pop() {
+        if let Some(ConstantKind::Expression { attributes, .. }) = cx.constant_kind(value) {
+            let id =
+                spv::find_decoration(cx, attributes, decoration::SpecId).and_then(|words| cx.as_int(*words.first()?));
+            ids.extend(id.map(|id| id as u32));
+        }
+        if seen.insert(value) {
+            pending.extend(cx.constant_operands(value));
+        }
+    }
+    ids
+}
+
+/// The interface of one function, as far as it is known.
+struct Interface<'a> {
+    cx: &'a Context,
+    module: &'a mut Module,
+    layout: &'a DataLayout,
+    target: &'a Target,
+    taken_ids: &'a FxHashSet<u32>,
+    name: Name,
+    work_group_size: [Value; 3],
+    next_spec_id: u32,
+    next_binding: u32,
+    /// The description's entries so far.
+    description: Attribute,
+    /// Whether an argument was copied to an alloca.
+    has_copies: bool,
+}
+
+impl Interface<'_> {
+    fn lower_kernel(&mut self, kernel: &mut Function, body: &mut Body) -> Result<()> {
+        let cx = self.cx;
+        let (name, none) = (cx.str_attribute(cx.text(kernel.name)), cx.array_attribute(&[]));
+        self.description = cx.dictionary(&[("name", name), ("samplers", none), ("spec_constants", none)]);
+        self.choose_work_group_size(kernel)?;
+        let handles = arguments::lower(self, kernel, body)?;
+        images::lower(self, body, handles)?;
+        work_items::lower(self, body)?;
+        kernel.ty = cx.function_type(Type::VOID, &[]);
+        kernel.attributes = cx.with(cx.without(kernel.attributes, "parameters"), DESCRIPTION, self.description);
+        Ok(())
+    }
+
+    fn choose_work_group_size(&mut self, kernel: &mut Function) -> Result<()> {
+        let cx = self.cx;
+        let mut modes = cx.get_items(kernel.attributes, "spv.execution_modes").to_vec();
+        let is_mode = |entry: Attribute, mode: u32| cx.items(entry).first() == Some(&cx.int_attribute(mode));
+        // Vulkan takes the size of sub-groups when the pipeline is made.
+        if let Some(position) = modes.iter().position(|&entry| is_mode(entry, execution_mode::SubgroupSize))
+            && let Some(&size) = cx.items(modes.remove(position)).get(1)
+        {
+            self.describe("subgroup_size", size);
+        }
+        let stated = modes.iter().find(|&&entry| is_mode(entry, execution_mode::LocalSize));
+        if let Some(&[_, x, y, z]) = stated.map(|&entry| cx.items(entry)) {
+            let sizes = [x, y, z].map(|size| cx.as_int(size).unwrap_or(0) as u32);
+            if sizes.contains(&0) {
+                return Err(Error::invalid("the required work-group size has a dimension of 0"));
+            }
+            self.work_group_size = sizes.map(|size| cx.literal(size));
+            self.describe("workgroup_size", cx.array_attribute(&[x, y, z]));
+        } else if let Some(id) = (0..FIRST_FREE_SPEC_ID).find(|id| self.taken_ids.contains(id)) {
+            return Err(Error::unsupported(format!(
+                "specialisation constant {id} is needed for the work-group's size"
+            ))
+            .with_help("give the constant an id of 3 or more, or the kernel a `reqd_work_group_size`"));
+        } else {
+            self.work_group_size = [0, 1, 2].map(|id| spec_constant(cx, id));
+            let [x, y, z] = self.work_group_size.map(|size| cx.intern_attribute(AttributeKind::Constant(size)));
+            modes.push(cx.array_attribute(&[cx.int_attribute(execution_mode::LocalSizeId), x, y, z]));
+            self.describe("workgroup_size_spec_ids", cx.array_attribute(&[0, 1, 2].map(|id| cx.int_attribute(id))));
+        }
+        kernel.attributes = cx.with(kernel.attributes, "spv.execution_modes", cx.array_attribute(&modes));
+        Ok(())
+    }
+
+    fn describe(&mut self, key: &str, value: Attribute) {
+        self.description = self.cx.with(self.description, key, value);
+    }
+
+    fn list(&mut self, key: &str, entry: Attribute) {
+        self.description = self.cx.with_item(self.description, key, entry);
+    }
+
+    fn new_spec_id(&mut self) -> u32 {
+        let id = (self.next_spec_id..).find(|id| !self.taken_ids.contains(id)).unwrap_or(u32::MAX);
+        self.next_spec_id = id.saturating_add(1);
+        id
+    }
+
+    /// A number that OpenCL's runtime would know and Vulkan's does not, about the kernel or one of its arguments.
+    fn ask_host(&mut self, meaning: &str, argument: Option<usize>) -> Value {
+        let cx = self.cx;
+        let about = argument.map(|index| ("argument", cx.int_attribute(index as i64)));
+        let question = cx.with(cx.dictionary(about.as_slice()), "meaning", cx.str_attribute(meaning));
+        let asked = cx
+            .get_items(self.description, "spec_constants")
+            .iter()
+            .find(|&&entry| cx.without(entry, "spec_id") == question);
+        let id = asked.and_then(|&entry| cx.get_int(entry, "spec_id")).map(|id| id as u32).unwrap_or_else(|| {
+            let id = self.new_spec_id();
+            self.list("spec_constants", cx.with(question, "spec_id", cx.int_attribute(id)));
+            id
+        });
+        spec_constant(cx, id)
+    }
+
+    fn new_binding(&mut self) -> u32 {
+        self.next_binding += 1;
+        self.next_binding - 1
+    }
+
+    /// Declares a variable that the host or the driver fills, and gives its address.
+    fn declare(&mut self, name: Name, storage: u32, ty: Type, attributes: Attribute) -> Result<Value> {
+        let mut global = Global::new(name, ty, typed_pointer(self.cx, storage, ty));
+        (global.linkage, global.initializer, global.attributes) =
+            (Linkage::Internal, Some(self.cx.undef(ty)), attributes);
+        let address = global.address(self.cx);
+        self.module.add_global(global)?;
+        Ok(address)
+    }
+
+    /// An unused name for something of this kernel's.
+    fn member_name(&self, member: &str) -> Name {
+        self.module.fresh_name(&format!("{}.{member}", self.cx.text(self.name)))
+    }
+}
+
+/// All have the default 1, so kernels that give one id different meanings can share its constant.
+fn spec_constant(cx: &Context, id: u32) -> Value {
+    let attributes = spv::decorate(cx, Attribute::EMPTY, &[decoration::SpecId, id]);
+    let (kind, flags, operands) = (spv::SpecConstant, Default::default(), &[Value::literal(1)]);
+    cx.intern_constant(Type::I32, ConstantKind::Expression { kind, flags, attributes, operands })
+}
+
+/// The decorations of a descriptor.
+fn bound_at(cx: &Context, binding: u32) -> Attribute {
+    let in_set = spv::decorate(cx, Attribute::EMPTY, &[decoration::DescriptorSet, 0]);
+    spv::decorate(cx, in_set, &[decoration::Binding, binding])
+}
+
+/// An entry of the description: a kind and some numbers.
+fn entry(cx: &Context, kind: &str, numbers: &[(&str, u64)]) -> Attribute {
+    let numbers: Vec<_> = numbers.iter().map(|&(key, number)| (key, cx.int_attribute(number as i64))).collect();
+    cx.with(cx.dictionary(&numbers), "kind", cx.str_attribute(kind))
+}

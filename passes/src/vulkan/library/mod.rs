@@ -1,0 +1,159 @@
+//! `vulkan-builtins` and `vulkan-maths` take away the operations whose Vulkan form needs memory, lanes, loops or many
+//! steps. One runs before inlining, and the other on what lowering has made since. What is left of `OpenCL.std` is
+//! mapped to `GLSL.std.450` by rules.
+//!
+//! ```text
+//! %f = ocl.modf(%x, %p)    =>    %i = ocl.trunc(%x); llvm.store(%p, %i); %f = … %x - %i …
+//! ```
+
+mod exact;
+mod formats;
+mod formulas;
+mod groups;
+mod vectors;
+
+use smallvec::SmallVec;
+use spirula_core::{Builder, Context, Error, Flags, FloatKind, Module, Op, OpKind, Result, Type};
+use spirula_llvm as llvm;
+use spirula_spv::{self as spv, Target, decoration, ocl, pseudo};
+
+use self::formats::Unpacked;
+use super::term::{Code, Term, with_code};
+use crate::Session;
+use crate::driver::{Rewrite, Scope, for_each_body, rewrite_ops};
+
+/// The functions that come down to ones that `GLSL.std.450` has only for 16 and 32 bits.
+#[rustfmt::skip]
+const TRANSCENDENTAL: &[OpKind] = &[
+    ocl::acos, ocl::acosh, ocl::acospi, ocl::asin, ocl::asinh, ocl::asinpi, ocl::atan, ocl::atan2, ocl::atanh,
+    ocl::atanpi, ocl::atan2pi, ocl::cbrt, ocl::cos, ocl::cosh, ocl::cospi, ocl::erfc, ocl::erf, ocl::exp, ocl::exp2,
+    ocl::exp10, ocl::expm1, ocl::lgamma, ocl::lgamma_r, ocl::log, ocl::log2, ocl::log10, ocl::log1p, ocl::pow, ocl::pown,
+    ocl::powr, ocl::rootn, ocl::sin, ocl::sincos, ocl::sinh, ocl::sinpi, ocl::tan, ocl::tanh, ocl::tanpi, ocl::tgamma,
+];
+
+pub(super) fn expand(module: &mut Module, session: &Session<'_>) -> Result<()> {
+    for_each_body(module, session, |scope, body| {
+        if !body.may_contain(may_expand) {
+            return Ok(());
+        }
+        rewrite_ops(scope.cx, body, |builder, op| {
+            if may_expand(builder.body.kind(op)) {
+                expand_op(scope, session.target, builder, op)
+            } else {
+                Ok(Rewrite::Keep)
+            }
+        })
+    })
+}
+
+fn may_expand(kind: OpKind) -> bool {
+    ocl::DIALECT.contains(kind)
+        || matches!(
+            kind,
+            pseudo::Fma | spv::FmaKHR | spv::FRem | spv::SignBitSet | spv::IsNormal | spv::ImageTexelPointer
+        )
+        || matches!(kind, spv::FConvert | spv::ConvertSToF | spv::ConvertUToF)
+        || groups::is_collective(kind)
+}
+
+fn expand_op(scope: &mut Scope<'_>, target: &Target, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
+    let (cx, kind, ty) = (builder.cx, builder.body.kind(op), builder.body.result_type(op));
+    let attributes = builder.body.attributes(op);
+    let rounding =
+        spv::find_decoration(cx, attributes, decoration::FPRoundingMode).and_then(|words| cx.as_int(*words.first()?));
+    match kind {
+        _ if groups::is_collective(kind) => return groups::translate(builder, op),
+        spv::ImageTexelPointer => return Ok(name_image_itself(builder, op)),
+        ocl::prefetch => return Ok(Rewrite::Erase),
+        ocl::printf => {
+            return Err(Error::unsupported("Vulkan has no `printf`").with_help("write the values to a buffer"));
+        }
+        ocl::fma | pseudo::Fma | spv::FmaKHR => {
+            if target.allows_op(spv::FmaKHR) || target.fused_glsl_fma || builder.body.flags(op).contains(Flags::AFN) {
+                return Ok(Rewrite::Keep);
+            }
+        }
+        _ if cx.float_kind(ty) == Some(FloatKind::Double) && TRANSCENDENTAL.contains(&kind) => {
+            return Err(Error::unsupported(format!("Vulkan has no `{}` of doubles", cx.info(kind).name()))
+                .with_help("compute it with floats, or link in a library that defines it"));
+        }
+        _ => {}
+    }
+    let operands: SmallVec<[_; 4]> = builder.body.operands(op).into();
+    with_code(builder, |code| {
+        let terms: SmallVec<[Term<'_>; 4]> = operands.iter().map(|&operand| code.term(operand)).collect();
+        if vectors::store(kind, &terms)? {
+            return Ok(Rewrite::Erase);
+        }
+        let expanded = match rounding {
+            Some(mode) => formats::convert(kind, ty, &terms, mode as u32),
+            None => exact::expand(scope, kind, &terms),
+        };
+        let expanded =
+            expanded.or_else(|| with_second_result(kind, &terms)).or_else(|| formats::expand(kind, ty, &terms));
+        let expanded =
+            expanded.or_else(|| formulas::expand(kind, &terms)).or_else(|| vectors::expand(kind, ty, &terms));
+        match expanded {
+            Some(result) if result.ty != ty => {
+                Err(Error::invalid(format!("`{}` has operands of the wrong types", cx.info(kind).name())))
+            }
+            Some(result) => Ok(Rewrite::Replace(result.value)),
+            None => Ok(Rewrite::Keep),
+        }
+    })
+}
+
+/// SPIR-V's `OpImageTexelPointer` takes a pointer to the image. The interface needs to see the image.
+fn name_image_itself(builder: &mut Builder<'_>, op: Op) -> Rewrite {
+    let (cx, body) = (builder.cx, &*builder.body);
+    let pointer = body.operands(op)[0];
+    let stated = cx.get_items(body.attributes(op), "pointees").first().and_then(|&pointee| cx.as_type(pointee));
+    let allocated = body.defining_op(pointer).and_then(|alloca| cx.get_type(body.attributes(alloca), "element"));
+    if let Some(image) =
+        allocated.or(stated).filter(|_| cx.is_pointer(builder.type_of(pointer)) && !pointer.is_constant())
+    {
+        builder.body.operands_mut(op)[0] = builder.op(llvm::Load, image, &[pointer]);
+    }
+    Rewrite::Keep
+}
+
+/// The functions that give a second result through their last operand.
+fn with_second_result<'c>(kind: OpKind, operands: &[Term<'c>]) -> Option<Term<'c>> {
+    let &[x, pointer] = operands else { return None };
+    let (first, second) = match kind {
+        _ if !x.is_float() => return None,
+        ocl::sincos => (x.apply(ocl::sin), x.apply(ocl::cos)),
+        ocl::frexp => Unpacked::of(x).fraction_and_exponent(),
+        ocl::lgamma_r => (formulas::expand(ocl::lgamma, &[x])?, formulas::sign_of_gamma(x)),
+        ocl::modf => {
+            let whole = x.apply(ocl::trunc);
+            (formats::copy_sign((x - whole).unless(x.test(spv::IsInf), 0.0), x), whole)
+        }
+        ocl::fract => {
+            let (whole, almost_one) = (x.apply(ocl::floor), (x.like(1.0).bits() - 1).cast(x.ty));
+            let fraction = x - whole;
+            let fraction = fraction.unless(fraction.eq(1.0), almost_one);
+            (fraction.unless(x.test(spv::IsInf) | x.eq(0.0), formats::copy_sign(x.like(0.0), x)), whole)
+        }
+        _ => return None,
+    };
+    store(pointer, second, None);
+    Some(first)
+}
+
+fn aligned(cx: &Context, align: Option<u32>) -> spirula_core::Attribute {
+    cx.dictionary(align.map(|align| ("align", cx.int_attribute(align))).as_slice())
+}
+
+fn load(pointer: Term<'_>, ty: Type, align: u32) -> Term<'_> {
+    let code: Code<'_> = pointer.code;
+    code.term(code.build(|builder| {
+        let op = builder.create(llvm::Load, &[ty], &[pointer.value], aligned(code.cx, Some(align)));
+        builder.body.first_result(op)
+    }))
+}
+
+fn store(pointer: Term<'_>, value: Term<'_>, align: Option<u32>) {
+    let attributes = aligned(pointer.code.cx, align);
+    pointer.code.build(|builder| builder.create(llvm::Store, &[], &[pointer.value, value.value], attributes));
+}
