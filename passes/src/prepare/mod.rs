@@ -5,7 +5,7 @@ mod calls;
 mod edges;
 pub(crate) mod expressions;
 mod loops;
-mod selects;
+mod operands;
 
 use spirula_core::{Linkage, Module, Name, Result};
 use spirula_spv::Target;
@@ -35,7 +35,7 @@ fn prepare(module: &mut Module, session: &Session<'_>) -> Result<()> {
 /// Removes what the IR can say and the binary form cannot, and the symbols that lowering has left unused.
 fn finish(module: &mut Module, session: &Session<'_>) -> Result<()> {
     for_each_body(module, session, |scope, body| {
-        selects::spread_conditions(scope.cx, body, session.target)?;
+        operands::match_shapes(scope.cx, body, session.target)?;
         edges::separate_duplicates(scope.cx, body);
         if !session.target.is_vulkan() {
             loops::add_merges(scope.cx, body);

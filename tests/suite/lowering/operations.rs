@@ -109,3 +109,17 @@ fn bfloat_arithmetic_goes_through_float() {
         ["OpFConvert", "OpFConvert", "OpFAdd", "OpFConvert", "OpReturnValue"]
     );
 }
+
+#[test]
+fn a_shift_may_take_an_amount_of_another_width() {
+    let text = "spirula.ir 1
+        kernel @k : fn(ptr<1>, i32) -> void body {
+        ^entry(%p: ptr<1>, %amount: i32):
+          %x = llvm.load(%p) : i64
+          %y = spv.ShiftLeftLogical(%x, %amount) : i64
+          llvm.store(%p, %y)
+          llvm.return()
+        }";
+    let launch = support::Launch::new("k").buffer(&[3_u64]).value(40);
+    assert_eq!(support::run(&support::compile(text), launch).get::<u64>(0), [3 << 40]);
+}
