@@ -22,7 +22,7 @@ mod rules;
 mod storage;
 mod switches;
 
-pub(crate) use rules::rules;
+pub(crate) use rules::{roots, rules};
 use spirula_core::{Attribute, Body, Context, Function, Module, Result, Type, TypeKind};
 use spirula_spv::decoration;
 

@@ -51,6 +51,8 @@ pub(crate) struct Candidate<'a> {
     pub(crate) entry: &'a Entry,
     pub(crate) needs: SmallVec<[Need; 3]>,
     pub(crate) commutes: bool,
+    /// Whether it is built in and its left side is one operation, so that its match adds nothing to a window.
+    pub(crate) is_flat: bool,
     pub(crate) only_if_illegal: bool,
 }
 
@@ -59,7 +61,7 @@ impl Candidate<'_> {
     #[inline]
     pub(crate) fn may_match<T: Copy + Eq>(&self, operands: &[T], meets: impl Fn(usize, Need) -> bool) -> bool {
         let meets = |position: usize, need: Need| match need {
-            Need::Nothing => true,
+            Need::Nothing | Need::Unclear => true,
             Need::Repeat => operands.windows(2).any(|pair| pair[0] == pair[1]) || operands.len() > 2,
             _ => position < operands.len() && meets(position, need),
         };
@@ -172,11 +174,18 @@ impl<'a> Engine<'a> {
         let is_always_legal = !is_final || is_allowed && bans.is_empty() && !limits_widths(kind);
         let candidate = |entry: &'a Entry| {
             let needs = entry.needs();
-            let expands = matches!(entry.purpose(), Purpose::Expansion | Purpose::Vulkan)
-                && !needs.iter().any(|need| matches!(need, Need::Op(_)));
+            let is_deep = needs.iter().any(|need| matches!(need, Need::Op(_) | Need::Unclear));
+            let is_flat = !is_deep && entry.purpose() != Purpose::Added;
+            let expands = is_flat && matches!(entry.purpose(), Purpose::Expansion | Purpose::Vulkan);
             let only_if_illegal = !self.optimize || expands && target.costs.is_empty();
             let commutes = info.traits().contains(Traits::COMMUTATIVE);
-            (!(only_if_illegal && is_always_legal)).then_some(Candidate { entry, needs, commutes, only_if_illegal })
+            (!(only_if_illegal && is_always_legal)).then_some(Candidate {
+                entry,
+                needs,
+                commutes,
+                is_flat,
+                only_if_illegal,
+            })
         };
         let rules = rules.into_iter().filter_map(candidate).collect();
         Kind { is_pure: true, is_allowed, is_always_legal, rules, bans }

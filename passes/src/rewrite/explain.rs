@@ -2,10 +2,10 @@
 
 use std::sync::PoisonError;
 
-use spirula_core::{Context, Flags, FloatKind, OpKind, Place, Type, Value};
+use spirula_core::{Context, Flags, OpKind, Place, Type, Value};
 
 use super::engine::{Engine, Operand};
-use super::fold::uniform;
+use super::fold::{float_value, uniform};
 use super::form::{Form, Step};
 use crate::{Note, NoteKind};
 
@@ -92,10 +92,9 @@ pub(crate) fn constant_text(cx: &Context, value: Value) -> String {
     let number = || {
         let scalar = uniform(cx, value)?;
         let (ty, bits) = (cx.constant(scalar)?.ty, cx.bits(scalar)?);
-        Some(match cx.float_kind(ty) {
-            Some(FloatKind::Half) => format!("{:?}", half::f16::from_bits(bits as u16).to_f32()),
-            Some(FloatKind::Single) => format!("{:?}", f32::from_bits(bits as u32)),
-            Some(FloatKind::Double) => format!("{:?}", f64::from_bits(bits)),
+        Some(match float_value(cx, ty, bits) {
+            Some(number) if ty == Type::F64 => format!("{number:?}"),
+            Some(number) => format!("{:?}", number as f32),
             None if ty == Type::BOOL => (bits != 0).to_string(),
             _ => cx.signed_bits(scalar)?.to_string(),
         })

@@ -1,6 +1,6 @@
 //! Constant folding, with the dialects' evaluators.
 
-use spirula_core::{ConstantKind, Context, Flags, OpKind, Outcome, Scalar, Traits, Type, Value};
+use spirula_core::{ConstantKind, Context, Flags, FloatKind, OpKind, Outcome, Scalar, Traits, Type, Value};
 use spirula_spv as spv;
 
 /// Whether `value` is a number, or a vector of numbers, that is known now: no address, undefined value or
@@ -22,6 +22,16 @@ pub(crate) fn uniform(cx: &Context, value: Value) -> Option<Value> {
     match cx.constant_kind(value)? {
         ConstantKind::Bits(_) | ConstantKind::WideBits(_) => Some(value),
         _ => cx.splat_value(value).filter(|_| is_plain(cx, value)),
+    }
+}
+
+/// The number that the `bits` of a half, a float or a double stand for.
+pub(crate) fn float_value(cx: &Context, ty: Type, bits: u64) -> Option<f64> {
+    match cx.float_kind(ty)? {
+        FloatKind::Half => Some(half::f16::from_bits(bits as u16).to_f64()),
+        FloatKind::Single => Some(f32::from_bits(bits as u32).into()),
+        FloatKind::Double => Some(f64::from_bits(bits)),
+        _ => None,
     }
 }
 

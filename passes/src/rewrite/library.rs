@@ -51,7 +51,11 @@ pub(crate) static BUILT_IN: [(Purpose, LazyLock<Vec<Entry>>); 5] = built_in! {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Need {
     Nothing,
+    /// Something that takes the whole rule to tell.
+    Unclear,
     Constant,
+    /// A constant whose bits are all zero.
+    Zero,
     Op(OpKind),
     /// That it is the operand before it.
     Repeat,
@@ -144,7 +148,8 @@ impl Entry {
             })
         };
         let need = |(index, operand): (usize, &&Sexp<'_>)| match operand.call() {
-            Some((name, _)) => pure_op(name).map_or(Need::Nothing, |(kind, _)| Need::Op(kind)),
+            Some((name, _)) => pure_op(name).map_or(Need::Unclear, |(kind, _)| Need::Op(kind)),
+            None if matches!(operand.atom, "0" | "0.0" | "false") => Need::Zero,
             None if !operand.is_variable() || is_constant(operand.atom) => Need::Constant,
             None if index > 0 && operands[index - 1].atom == operand.atom => Need::Repeat,
             None => Need::Nothing,

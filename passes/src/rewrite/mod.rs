@@ -37,12 +37,8 @@ use rustc_hash::FxHashSet;
 use spirula_core::{Dialect, Error, ErrorKind, Module, Place, Result};
 use spirula_spv::execution_mode;
 
-#[allow(unused_imports)]
-pub(crate) use check::Claim;
 pub use check::{Checking, Report, Verdict};
-#[allow(unused_imports)]
 pub(crate) use engine::{Engine, Offer, Operand};
-#[allow(unused_imports)]
 pub(crate) use form::{Form, Step};
 use library::{BUILT_IN, Entry, Purpose};
 
@@ -134,6 +130,8 @@ pub struct Rewriting {
     /// Whether to draw each e-graph for Graphviz, in a note of kind [`Graph`](crate::NoteKind::Graph).
     pub draw: bool,
     added: Vec<Arc<Entry>>,
+    /// Those that the added rules may name.
+    dialects: Vec<&'static Dialect>,
     disabled: BTreeSet<String>,
 }
 
@@ -175,6 +173,7 @@ impl Rewriting {
             let error = Error::invalid(format!("there is already a rule `{}`", entry.name())).at(entry.place());
             return Err(error.with_help("give this one another name"));
         }
+        self.dialects.extend(dialects);
         self.added.extend(entries.into_iter().map(Arc::new));
         Ok(())
     }

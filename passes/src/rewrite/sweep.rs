@@ -1,7 +1,7 @@
 //! Rewrites one function: walks it in order, and puts the engine's choice for each window in which a rule matches.
 //!
-//! The first sweep simplifies, and leaves illegal operations for their users to match. The second, if there are any,
-//! gives them legal forms.
+//! Where a rule might look for an illegal operation inside its left side, a first sweep leaves those for their users
+//! to match, and a second gives them legal forms.
 
 use smallvec::SmallVec;
 use spirula_core::{Attribute, Body, Builder, Op, Result, Value};
@@ -12,7 +12,7 @@ use super::fold::is_plain;
 use super::form::{Form, Step, Window};
 use super::known::{KnownBits, tracked_width};
 use super::matcher::Terms;
-use super::window::{Members, State, View};
+use super::window::{Members, State, Values, View};
 use crate::driver::{Rewrite, Scope, remove_dead_ops, rewrite_ops};
 use crate::{Note, NoteKind};
 
@@ -34,7 +34,8 @@ pub(crate) fn rewrite_body(engine: &Engine<'_>, scope: &mut Scope<'_>, body: &mu
         engine,
         states,
         window: Window::default(),
-        legalises: !engine.optimize,
+        legalises: !engine.optimize || !(engine.has_added_rules() || engine.session.target.is_vulkan()),
+        is_second: false,
         has_illegal: false,
         has_dead: false,
         limits_reached: 0,
@@ -43,7 +44,7 @@ pub(crate) fn rewrite_body(engine: &Engine<'_>, scope: &mut Scope<'_>, body: &mu
     };
     sweep.run(body)?;
     if sweep.has_illegal {
-        sweep.legalises = true;
+        (sweep.legalises, sweep.is_second) = (true, true);
         sweep.states.iter_mut().for_each(|state| state.is_replacement = false);
         sweep.run(body)?;
     }
@@ -76,6 +77,7 @@ struct Sweep<'a, 'e> {
     states: Vec<State>,
     window: Window,
     legalises: bool,
+    is_second: bool,
     has_illegal: bool,
     has_dead: bool,
     limits_reached: usize,
@@ -99,6 +101,10 @@ impl Sweep<'_, '_> {
         if !info.is_pure || body.results(op).len() != 1 || !body.regions(op).is_empty() {
             return Ok(None);
         }
+        let is_replacement = |value: &Value| value.local_index().is_some_and(|index| self.states[index].is_replacement);
+        if self.is_second && depth == 0 && info.is_always_legal && !operands.iter().any(is_replacement) {
+            return Ok(None);
+        }
         let result = body.first_result(op);
         let Some(index) = result.local_index() else { return Ok(None) };
         let view = View { engine, body, states: &self.states };
@@ -112,14 +118,8 @@ impl Sweep<'_, '_> {
             KnownBits::of_result(kind, width, &known[..operands.len()], source_width)
         });
         let is_illegal = !info.is_always_legal && !engine.is_legal(&view, result, kind, operands)?;
-        let is_replacement = |value: &Value| value.local_index().is_some_and(|index| self.states[index].is_replacement);
         let is_dead = engine.optimize && self.states[index].uses == 0;
-        let may_improve = engine.optimize
-            && !is_decorated
-            && depth <= DEPTH
-            && (!self.legalises
-                || depth > 0
-                || operands.iter().any(|value| value.is_constant() || is_replacement(value)));
+        let may_improve = engine.optimize && !is_decorated && depth <= DEPTH;
         let may_match = if is_illegal { self.legalises && depth == 0 } else { may_improve };
         let is_constant = || {
             engine.uses_known_bits && width.is_some_and(|width| known.value(width).is_some())
@@ -147,7 +147,7 @@ impl Sweep<'_, '_> {
         let (engine, root) = (self.engine, builder.body.first_result(op));
         let attributes = builder.body.attributes(op);
         let members = if attributes == Attribute::EMPTY { members } else { Members::new() };
-        let mut values = Vec::new();
+        let mut values = Values::new();
         View { engine, body: builder.body, states: &self.states }.cut(root, members, &mut self.window, &mut values);
         self.window.is_hurried = self.limits_reached >= PATIENCE;
         if attributes != Attribute::EMPTY {

@@ -38,6 +38,9 @@ pub(crate) struct View<'a, 'e> {
 /// The results of the operations that go into a window, but for its root.
 pub(crate) type Members = SmallVec<[Value; 8]>;
 
+/// The value of each step of a window.
+pub(crate) type Values = SmallVec<[Value; 16]>;
+
 impl View<'_, '_> {
     fn state(&self, value: Value) -> State {
         value.local_index().map_or_else(State::default, |index| self.states[index])
@@ -58,15 +61,19 @@ impl View<'_, '_> {
         for (head, &operand) in heads.iter_mut().zip(operands) {
             *head = match self.body.defining_op(operand) {
                 Some(op) => Need::Op(self.body.kind(op)),
+                None if operand.is_constant() && self.engine.cx.is_zero(operand) => Need::Zero,
                 None if operand.is_constant() => Need::Constant,
                 None => Need::Nothing,
             };
         }
-        let (mut members, mut is_added) = (None, false);
+        let meets = |position: usize, need: Need| {
+            heads.get(position).is_none_or(|&head| head == need || (head, need) == (Need::Zero, Need::Constant))
+        };
+        // An illegal operation gets its window whatever matches.
+        let (mut members, mut is_added) = (is_illegal.then(Members::new), false);
         for candidate in &kind.rules {
-            if candidate.only_if_illegal && !is_illegal
-                || !candidate.may_match(operands, |position, need| heads.get(position).is_none_or(|&head| head == need))
-            {
+            let is_needless = candidate.only_if_illegal && !is_illegal || candidate.is_flat && members.is_some();
+            if is_needless || !candidate.may_match(operands, meets) {
                 continue;
             }
             let rule = candidate.entry.rule()?;
@@ -107,7 +114,7 @@ impl View<'_, '_> {
     }
 
     /// Fills `window` with `root` and `members`, and `values` with the value of each of its steps.
-    pub(crate) fn cut(&self, root: Value, mut members: Members, window: &mut Window, values: &mut Vec<Value>) {
+    pub(crate) fn cut(&self, root: Value, mut members: Members, window: &mut Window, values: &mut Values) {
         window.steps.clear();
         window.shared.clear();
         values.clear();
@@ -123,7 +130,7 @@ struct Cut<'a, 'e> {
     /// Those that are still to be added.
     members: Members,
     window: &'a mut Window,
-    values: &'a mut Vec<Value>,
+    values: &'a mut Values,
 }
 
 impl Cut<'_, '_> {

@@ -210,3 +210,8 @@ pub(crate) fn rules() -> impl Iterator<Item = (&'static str, &'static str)> {
     let storage = STORAGE_RULES.iter().map(|&(name, summary, _)| (name, summary));
     storage.chain(RULES.iter().map(|rule| (rule.name, rule.summary)))
 }
+
+/// The operations that the rule `name` may expand; none for one that chooses how integers are held.
+pub(crate) fn roots(name: &str) -> &'static [OpKind] {
+    RULES.iter().find(|rule| rule.name == name).map_or(&[], |rule| rule.roots)
+}

@@ -275,14 +275,18 @@ impl<'a> Inference<'a> {
 
     /// The type of each node, given that those up to `left` are the left side's.
     pub(super) fn solve(mut self, left: usize) -> Result<Vec<Typing>> {
-        let mut usual = vec![None; self.variables.len()];
+        let mut usual: Vec<Option<Element>> = vec![None; self.variables.len()];
         // Outer operations were read last, and their types decide those of their operands.
         for fallback in std::mem::take(&mut self.fallbacks).into_iter().rev() {
             match fallback {
                 Fallback::Element(node, element) => {
                     let leader = self.leader(node, |variable| variable.element);
                     if leader <= left {
-                        usual[leader] = Some(element);
+                        let is_circular = matches!(element, Element::Of(other) if {
+                            let other = self.leader(other, |variable| variable.element);
+                            other == leader || usual[other].is_some()
+                        });
+                        usual[leader] = Some(element).filter(|_| !is_circular);
                     } else if self.variables[leader].fixed.is_none() {
                         self.annotate(node, element, self.variables[node].offset)?;
                     }

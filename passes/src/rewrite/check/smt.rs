@@ -1,0 +1,314 @@
+//! States in SMT-LIB that a case has a counterexample.
+//!
+//! Step `n` is the bit-vector `vn`, and `pn` says that it is poison. No text of the user's goes into the script.
+
+use std::fmt::Write;
+
+use num_bigint::BigUint;
+use spirula_core::{Flags, OpKind, Value};
+use spirula_spv::{self as spv, glsl, ocl, pseudo};
+
+use super::case::{Case, bit_width};
+use super::interpreter::member_offset;
+use super::smt_conditions::Conditions;
+use crate::rewrite::form::Step;
+
+/// Operations that are one term of their operands `$a`, `$b` and `$c`. `$A`, `$B`, `$C` are those sign-extended to twice
+/// the width, and `$X`, `$Y`, `$Z` zero-extended; `$w` is the width; `$0` and `$1` are zero
+/// and one; `$min` is the least signed number. `low`, `high` and `bit` take halves and turn truths into bits.
+const TERMS: &[(&[OpKind], &str)] = &[
+    (&[spv::IAdd], "(bvadd $a $b)"),
+    (&[spv::ISub], "(bvsub $a $b)"),
+    (&[spv::IMul, ocl::u_mul24, ocl::s_mul24], "(bvmul $a $b)"),
+    (&[spv::SNegate], "(bvneg $a)"),
+    (&[spv::UDiv], "(bvudiv $a $b)"),
+    (&[spv::SDiv], "(bvsdiv $a $b)"),
+    (&[spv::UMod], "(bvurem $a $b)"),
+    (&[spv::SRem], "(bvsrem $a $b)"),
+    (&[spv::SMod], "(bvsmod $a $b)"),
+    (&[spv::BitwiseAnd, spv::LogicalAnd], "(bvand $a $b)"),
+    (&[spv::BitwiseOr, spv::LogicalOr], "(bvor $a $b)"),
+    (&[spv::BitwiseXor], "(bvxor $a $b)"),
+    (&[spv::Not, spv::LogicalNot], "(bvnot $a)"),
+    (&[spv::ShiftLeftLogical], "(bvshl $a $b)"),
+    (&[spv::ShiftRightLogical], "(bvlshr $a $b)"),
+    (&[spv::ShiftRightArithmetic], "(bvashr $a $b)"),
+    (&[spv::IEqual, spv::LogicalEqual], "(bit (= $a $b))"),
+    (&[spv::INotEqual, spv::LogicalNotEqual], "(bit (distinct $a $b))"),
+    (&[spv::ULessThan, pseudo::USubOverflows], "(bit (bvult $a $b))"),
+    (&[spv::ULessThanEqual], "(bit (bvule $a $b))"),
+    (&[spv::UGreaterThan], "(bit (bvugt $a $b))"),
+    (&[spv::UGreaterThanEqual], "(bit (bvuge $a $b))"),
+    (&[spv::SLessThan], "(bit (bvslt $a $b))"),
+    (&[spv::SLessThanEqual], "(bit (bvsle $a $b))"),
+    (&[spv::SGreaterThan], "(bit (bvsgt $a $b))"),
+    (&[spv::SGreaterThanEqual], "(bit (bvsge $a $b))"),
+    (&[spv::Bitcast, spv::CopyObject, ocl::u_abs], "$a"),
+    (&[pseudo::UAddOverflows], "(bit (distinct $0 (high (bvadd $X $Y))))"),
+    (&[pseudo::UMulOverflows], "(bit (distinct $0 (high (bvmul $X $Y))))"),
+    (&[pseudo::SAddOverflows], "(bit (distinct (bvadd $A $B) (signed (bvadd $a $b))))"),
+    (&[pseudo::SSubOverflows], "(bit (distinct (bvsub $A $B) (signed (bvsub $a $b))))"),
+    (&[pseudo::SMulOverflows], "(bit (distinct (high (bvmul $A $B)) (high (signed (bvmul $a $b)))))"),
+    (&[pseudo::FunnelShiftLeft], "(high (bvshl (concat $a $b) (concat $0 (bvurem $c $w))))"),
+    (&[pseudo::FunnelShiftRight], "(low (bvlshr (concat $a $b) (concat $0 (bvurem $c $w))))"),
+    (&[ocl::rotate], "(high (bvshl (concat $a $a) (concat $0 (bvurem $b $w))))"),
+    (&[spv::IAddCarry], "(bvadd $X $Y)"),
+    (&[spv::ISubBorrow], "(concat (ite (bvult $a $b) $1 $0) (bvsub $a $b))"),
+    (&[spv::UMulExtended], "(concat (high (bvmul $X $Y)) (bvmul $a $b))"),
+    (&[spv::SMulExtended], "(concat (high (bvmul $A $B)) (bvmul $a $b))"),
+    (&[ocl::u_mul_hi], "(high (bvmul $X $Y))"),
+    (&[ocl::s_mul_hi], "(high (bvmul $A $B))"),
+    (&[ocl::u_mad_hi], "(bvadd (high (bvmul $X $Y)) $c)"),
+    (&[ocl::s_mad_hi], "(bvadd (high (bvmul $A $B)) $c)"),
+    (&[ocl::u_mad24, ocl::s_mad24], "(bvadd (bvmul $a $b) $c)"),
+    (&[ocl::u_min, glsl::UMin], "(ite (bvult $a $b) $a $b)"),
+    (&[ocl::u_max, glsl::UMax], "(ite (bvult $a $b) $b $a)"),
+    (&[ocl::s_min, glsl::SMin], "(ite (bvslt $a $b) $a $b)"),
+    (&[ocl::s_max, glsl::SMax], "(ite (bvslt $a $b) $b $a)"),
+    (&[ocl::u_clamp, glsl::UClamp], "(ite (bvult $a $b) $b (ite (bvugt $a $c) $c $a))"),
+    (&[ocl::s_clamp, glsl::SClamp], "(ite (bvslt $a $b) $b (ite (bvsgt $a $c) $c $a))"),
+    (&[ocl::s_abs, glsl::SAbs], "(ite (bvslt $a $0) (bvneg $a) $a)"),
+    (&[glsl::SSign], "(ite (bvslt $a $0) (bvneg $1) (ite (= $a $0) $0 $1))"),
+    (&[ocl::u_abs_diff], "(ite (bvult $a $b) (bvsub $b $a) (bvsub $a $b))"),
+    (&[ocl::s_abs_diff], "(ite (bvslt $a $b) (bvsub $b $a) (bvsub $a $b))"),
+    (&[ocl::u_add_sat], "(limit-unsigned (bvadd $X $Y))"),
+    (&[ocl::u_mad_sat], "(limit-unsigned (bvadd (bvmul $X $Y) $Z))"),
+    (&[ocl::u_sub_sat], "(ite (bvult $a $b) $0 (bvsub $a $b))"),
+    (&[ocl::s_add_sat], "(limit-signed (bvadd $A $B))"),
+    (&[ocl::s_sub_sat], "(limit-signed (bvsub $A $B))"),
+    (&[ocl::s_mad_sat], "(limit-signed (bvadd (bvmul $A $B) $C))"),
+    (&[ocl::u_hadd], "(low (bvlshr (bvadd $X $Y) (concat $0 $1)))"),
+    (&[ocl::s_hadd], "(low (bvlshr (bvadd $A $B) (concat $0 $1)))"),
+    (&[ocl::u_rhadd], "(low (bvlshr (bvadd $X $Y (concat $0 $1)) (concat $0 $1)))"),
+    (&[ocl::s_rhadd], "(low (bvlshr (bvadd $A $B (concat $0 $1)) (concat $0 $1)))"),
+    (&[ocl::u_upsample, ocl::s_upsample], "(concat $a $b)"),
+    (&[ocl::bitselect], "(bvor (bvand $a (bvnot $c)) (bvand $b $c))"),
+];
+
+/// When an operation that has a flag is poison; `$r` is its result.
+const POISON: &[(&[OpKind], Flags, &str)] = &[
+    (&[spv::IAdd], Flags::NUW, "(bvult $r $a)"),
+    (&[spv::ISub], Flags::NUW, "(bvult $a $b)"),
+    (&[spv::IMul], Flags::NUW, "(distinct $0 (high (bvmul $X $Y)))"),
+    (&[spv::SNegate], Flags::NUW, "(distinct $a $0)"),
+    (&[spv::IAdd], Flags::NSW, "(distinct (signed $r) (bvadd $A $B))"),
+    (&[spv::ISub], Flags::NSW, "(distinct (signed $r) (bvsub $A $B))"),
+    (&[spv::IMul], Flags::NSW, "(distinct (signed $r) (bvmul $A $B))"),
+    (&[spv::SNegate], Flags::NSW, "(= $a $min)"),
+    (&[spv::ShiftLeftLogical], Flags::NUW, "(distinct $a (bvlshr $r $b))"),
+    (&[spv::ShiftLeftLogical], Flags::NSW, "(distinct $a (bvashr $r $b))"),
+    (&[spv::ShiftRightLogical, spv::ShiftRightArithmetic], Flags::EXACT, "(distinct $a (bvshl $r $b))"),
+    (&[spv::UDiv], Flags::EXACT, "(distinct $0 (bvurem $a $b))"),
+    (&[spv::SDiv], Flags::EXACT, "(distinct $0 (bvsrem $a $b))"),
+    (&[spv::BitwiseOr], Flags::DISJOINT, "(distinct $0 (bvand $a $b))"),
+    (&[spv::UConvert], Flags::NNEG, "(bvslt $a $0)"),
+    (&[ocl::u_clamp, glsl::UClamp], Flags::empty(), "(bvugt $b $c)"),
+    (&[ocl::s_clamp, glsl::SClamp], Flags::empty(), "(bvsgt $b $c)"),
+];
+
+pub(super) fn number(value: impl std::fmt::Display, width: u32) -> String {
+    format!("(_ bv{value} {width})")
+}
+
+/// `term`, of `from` bits, cut or extended to `to`.
+pub(super) fn resize(term: &str, from: u32, to: u32, is_signed: bool) -> String {
+    match (to.checked_sub(from), is_signed) {
+        (None, _) => format!("((_ extract {} 0) {term})", to - 1),
+        (Some(more), true) => format!("((_ sign_extend {more}) {term})"),
+        (Some(more), false) => format!("((_ zero_extend {more}) {term})"),
+    }
+}
+
+pub(super) fn any(terms: impl IntoIterator<Item = String>) -> String {
+    format!("(or false {})", terms.into_iter().collect::<Vec<_>>().join(" "))
+}
+
+/// One operation of a case.
+struct Operation {
+    kind: OpKind,
+    node: usize,
+    width: u32,
+    /// The name and width of each.
+    operands: Vec<(String, u32)>,
+}
+
+impl Operation {
+    /// Fills in a row of [`TERMS`] or [`POISON`]. The width is the first operand's, and the others are resized to it.
+    fn expand(&self, template: &str) -> String {
+        let width = self.operands[0].1;
+        let top = BigUint::from(1_u8) << (width - 1);
+        let mut text = template
+            .replace("(limit-unsigned ", &format!("(limit-unsigned{width} "))
+            .replace("(limit-signed ", &format!("(limit-signed{width} "))
+            .replace("(low ", &format!("((_ extract {} 0) ", width - 1))
+            .replace("(high ", &format!("((_ extract {} {width}) ", 2 * width - 1))
+            .replace("(signed ", &format!("((_ sign_extend {width}) "))
+            .replace("$min", &number(top, width))
+            .replace("$w", &number(width, width))
+            .replace("$0", &number(0, width))
+            .replace("$1", &number(1, width))
+            .replace("$r", &format!("v{}", self.node));
+        for ((name, own), [plain, signed, unsigned]) in
+            self.operands.iter().zip([["$a", "$A", "$X"], ["$b", "$B", "$Y"], ["$c", "$C", "$Z"]])
+        {
+            text = text
+                .replace(plain, &resize(name, *own, width, false))
+                .replace(signed, &resize(name, *own, 2 * width, true))
+                .replace(unsigned, &resize(name, *own, 2 * width, false));
+        }
+        text
+    }
+
+    /// Its value; `None` if it is not an operation on bits that is known here.
+    fn value(&self, case: &Case<'_>, operands: &[u32]) -> Option<String> {
+        let (a, from) = self.operands.first().map(|(name, width)| (name, *width))?;
+        let constant = |index: usize| match case.steps[*operands.get(index)? as usize] {
+            Step::Constant(value) => case.cx.bits(value),
+            _ => None,
+        };
+        let bits = |high: u32, low: u32| format!("((_ extract {high} {low}) {a})");
+        let concat = |pieces: Vec<String>| pieces.into_iter().reduce(|high, low| format!("(concat {high} {low})"));
+        // The value that belongs to the first of `positions` whose bit in `$a` differs from `skipped`.
+        let find = |positions: Vec<u32>, skipped: &str, value: &dyn Fn(u32) -> u32, otherwise: String| {
+            positions.into_iter().rev().fold(otherwise, |rest, bit| {
+                format!("(ite (= {} {skipped}) {rest} {})", bits(bit, bit), number(value(bit), self.width))
+            })
+        };
+        let (upward, downward) = ((0..from).collect::<Vec<_>>(), (0..from).rev().collect::<Vec<_>>());
+        let none = format!("(bvneg {})", number(1, self.width));
+        Some(match self.kind {
+            spv::UConvert | spv::SConvert => resize(a, from, self.width, self.kind == spv::SConvert),
+            spv::Select => format!("(ite (= {a} #b1) {} {})", self.operands[1].0, self.operands[2].0),
+            pseudo::JoinBits | spv::CompositeConstruct => {
+                let whole = concat(self.operands.iter().rev().map(|operand| operand.0.clone()).collect())?;
+                resize(&whole, self.operands.iter().map(|operand| operand.1).sum(), self.width, false)
+            }
+            pseudo::ExtractBits => match u32::try_from(constant(1)?).ok().filter(|&offset| offset < from) {
+                Some(offset) => resize(&bits(from - 1, offset), from - offset, self.width, false),
+                None => number(0, self.width),
+            },
+            spv::CompositeExtract => {
+                let offset =
+                    member_offset(case.cx, case.types[operands[0] as usize], constant(1), case.types[self.node])?;
+                bits(offset + self.width - 1, offset)
+            }
+            spv::BitReverse => concat((0..from).map(|bit| bits(bit, bit)).collect())?,
+            pseudo::ByteSwap if from % 8 == 0 => {
+                concat((0..from / 8).map(|byte| bits(8 * byte + 7, 8 * byte)).collect())?
+            }
+            spv::BitCount | ocl::popcount => {
+                let each: Vec<String> = (0..from).map(|bit| resize(&bits(bit, bit), 1, self.width, false)).collect();
+                format!("(bvadd {} {})", number(0, self.width), each.join(" "))
+            }
+            ocl::ctz => find(upward, "#b0", &|bit| bit, number(from, self.width)),
+            ocl::clz => find(downward, "#b0", &|bit| from - 1 - bit, number(from, self.width)),
+            glsl::FindILsb => find(upward, "#b0", &|bit| bit, none),
+            glsl::FindUMsb => find(downward, "#b0", &|bit| bit, none),
+            glsl::FindSMsb => find(downward, &bits(from - 1, from - 1), &|bit| bit, none),
+            kind => self.expand(TERMS.iter().find(|row| row.0.contains(&kind))?.1),
+        })
+    }
+
+    /// When it is poison, given the names of its operands' poison.
+    fn poison(&self, flags: Flags, operands: &[u32]) -> String {
+        let (a, from) = (&self.operands[0].0, self.operands[0].1);
+        if let (spv::Select, &[condition, yes, no]) = (self.kind, operands) {
+            return format!("(or p{condition} (ite (= {a} #b1) p{yes} p{no}))");
+        }
+        let rows = POISON.iter().filter(|row| row.0.contains(&self.kind) && flags.contains(row.1));
+        let mut reasons: Vec<String> = rows.map(|row| self.expand(row.2)).collect();
+        reasons.extend(operands.iter().map(|operand| format!("p{operand}")));
+        let changes = |(name, own): &(String, u32), width: u32, is_signed: bool| {
+            format!("(distinct {name} {})", resize(&resize(name, *own, width, is_signed), width, *own, is_signed))
+        };
+        match self.kind {
+            spv::ShiftLeftLogical | spv::ShiftRightLogical | spv::ShiftRightArithmetic => {
+                let (amount, own) = &self.operands[1];
+                reasons.push(format!("(bvuge {} {})", resize(amount, *own, own + 16, false), number(from, own + 16)));
+            }
+            spv::UConvert => {
+                let kept = [(Flags::NUW, false), (Flags::NSW, true)].into_iter().filter(|row| flags.contains(row.0));
+                reasons.extend(kept.map(|(_, is_signed)| changes(&self.operands[0], self.width, is_signed)));
+            }
+            ocl::u_mul24 | ocl::u_mad24 | ocl::s_mul24 | ocl::s_mad24 => {
+                let is_signed = matches!(self.kind, ocl::s_mul24 | ocl::s_mad24);
+                reasons.extend(self.operands[..2].iter().map(|operand| changes(operand, 24, is_signed)));
+            }
+            _ => {}
+        }
+        any(reasons)
+    }
+
+    /// When its behaviour is undefined.
+    fn trap(&self, operands: &[u32]) -> Option<String> {
+        let (dividend, divisor) = (operands.first()?, operands.get(1)?);
+        let overflow = match self.kind {
+            spv::UDiv | spv::UMod => "false".to_owned(),
+            spv::SDiv | spv::SRem | spv::SMod => format!("(and (= $b (bvneg $1)) (or p{dividend} (= $a $min)))"),
+            _ => return None,
+        };
+        Some(self.expand(&format!("(or p{divisor} (= $b $0) {overflow})")))
+    }
+}
+
+/// The declarations and assertions; `None` if `case` has an operation that is not known here. `fixed` gives one of its
+/// variables a value.
+pub(super) fn script(case: &Case<'_>, fixed: Option<(usize, Value)>) -> Option<String> {
+    let mut text = String::from("(define-fun bit ((x Bool)) (_ BitVec 1) (ite x #b1 #b0))\n");
+    let mut conditions = Conditions::new(case, fixed);
+    let (mut traps, mut limited) = (Vec::new(), Vec::new());
+    let is_in = [case.cone(case.left), case.cone(case.right)];
+    for (node, step) in case.steps.iter().enumerate() {
+        let width = bit_width(case.cx, case.types[node]);
+        let (value, poison) = match (step, case.computed(node), &fixed) {
+            (_, Some(expression), _) => (conditions.constant(expression, case.types[node])?, "false".into()),
+            (.., Some((variable, value))) if *variable == node => {
+                (number(case.cx.big_bits(*value)?, width), "false".into())
+            }
+            (&Step::Constant(value), ..) => (number(case.cx.big_bits(value)?, width), "false".into()),
+            (&Step::Op { kind, flags, ref operands, .. }, ..) => {
+                let named = operands
+                    .iter()
+                    .map(|&operand| (format!("v{operand}"), bit_width(case.cx, case.types[operand as usize])));
+                let operation = Operation { kind, node, width, operands: named.collect() };
+                let value = operation.value(case, operands).filter(|_| !flags.intersects(Flags::FAST))?;
+                if value.contains("(limit-") && !limited.contains(&width) {
+                    limited.push(width);
+                    text += &limit_functions(width);
+                }
+                traps.extend(operation.trap(operands).map(|trap| (node, trap)));
+                (value, operation.poison(flags, operands))
+            }
+            _ => {
+                let _ = writeln!(text, "(declare-const x{node} (_ BitVec {width})) (declare-const q{node} Bool)");
+                (format!("x{node}"), if case.rule.is_some() { format!("q{node}") } else { "false".into() })
+            }
+        };
+        text += &conditions.take_declarations();
+        let _ =
+            writeln!(text, "(define-fun v{node} () (_ BitVec {width}) {value})\n(define-fun p{node} () Bool {poison})");
+    }
+    case.conditions().iter().try_for_each(|condition| conditions.require(condition))?;
+    text += &conditions.take_declarations();
+    let [left_traps, right_traps] =
+        is_in.map(|is_in| any(traps.iter().filter(|trap| is_in[trap.0]).map(|trap| trap.1.clone())));
+    let (left, right) = (case.left, case.right);
+    let differs = format!("(and (not p{left}) (or p{right} (distinct v{left} v{right})))");
+    Some(text + &format!("(assert (not {left_traps}))\n(assert (or {right_traps} {differs}))\n"))
+}
+
+/// The functions that saturate a number of twice `width` bits to `width`.
+fn limit_functions(width: u32) -> String {
+    let (low, top) = (resize("x", 2 * width, width, false), BigUint::from(1_u8) << (width - 1));
+    let (least, greatest) = (number(&top, width), number(&top - 1_u8, width));
+    let fits = |is_signed| format!("(= x {})", resize(&low, width, 2 * width, is_signed));
+    let signature = format!("((x (_ BitVec {}))) (_ BitVec {width})", 2 * width);
+    format!(
+        "(define-fun limit-unsigned{width} {signature} (ite {} {low} (bvnot {})))\n\
+         (define-fun limit-signed{width} {signature} (ite {} {low} (ite (bvslt x {}) {least} {greatest})))\n",
+        fits(false),
+        number(0, width),
+        fits(true),
+        number(0, 2 * width),
+    )
+}
