@@ -35,4 +35,4 @@ pub use module::{Function, Global, Linkage, Module};
 pub use num_bigint::BigUint;
 pub use parser::parse;
 pub use types::{FloatKind, TypeKind};
-pub use verifier::verify;
+pub use verifier::{verify, verify_op};

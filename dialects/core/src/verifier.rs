@@ -172,6 +172,17 @@ impl BodyChecker<'_, '_> {
     }
 }
 
+/// Checks one operation of `body`, which is that of `function`, against its declaration and its dialect's rules.
+///
+/// # Errors
+/// If it breaks one.
+pub fn verify_op(module: &Module, function: &Function, body: &Body, op: Op) -> Result<()> {
+    let verification = Verification { cx: module.context(), module, function, body, op };
+    let info = verification.cx.info(body.kind(op));
+    check_declaration(&verification, info)?;
+    info.verifier.map_or(Ok(()), |verifier| verifier(&verification))
+}
+
 /// Checks the counts, attributes and traits that the operation's declaration states.
 fn check_declaration(v: &Verification<'_>, info: &OpInfo) -> Result<()> {
     let count = |found: usize, wanted: usize, what: &str| {

@@ -11,6 +11,7 @@ use super::names::Hole;
 pub(super) fn sign_bits(call: &mut Call<'_, '_>, kind: OpKind) -> Lowered {
     let (cx, [value]) = (call.cx, call.exactly()?);
     let ty = call.type_of(value);
+    call.require(cx.int_width(ty).is_some(), "integers")?;
     let is_negative = call.builder.compare(spv::SLessThan, value, cx.zero(ty));
     let answer = if cx.lanes(ty).is_some() { call.builder.op(kind, Type::BOOL, &[is_negative]) } else { is_negative };
     call.boolean_result(answer)

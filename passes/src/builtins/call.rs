@@ -120,7 +120,7 @@ impl Call<'_, '_> {
     }
 
     pub(super) fn store(&mut self, pointer: Value, value: Value) -> Result<()> {
-        self.require(self.cx.is_pointer(self.type_of(pointer)), "a pointer")?;
+        self.check_types(spv::Store, Type::VOID, &[pointer, value])?;
         self.builder.effect(llvm::Store, &[pointer, value]);
         Ok(())
     }

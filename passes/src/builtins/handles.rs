@@ -12,7 +12,7 @@ pub(super) const EVENT: &str = "spirv.Event";
 pub(super) const DEVICE_EVENT: &str = "spirv.DeviceEvent";
 pub(super) const QUEUE: &str = "spirv.Queue";
 pub(super) const RESERVE_ID: &str = "spirv.ReserveId";
-const PIPE: &str = "spirv.Pipe";
+pub(super) const PIPE: &str = "spirv.Pipe";
 
 /// The handles without parameters, with their names in OpenCL C and in mangled names.
 pub(crate) const PLAIN: &[(&str, &str, &str)] = &[
@@ -70,7 +70,9 @@ pub(crate) struct Image {
 
 impl Image {
     pub(crate) fn of(cx: &Context, ty: Type) -> Option<Image> {
-        let TypeKind::Dialect(IMAGE, &[_, dim, _, arrayed, multisampled, ..]) = cx.type_kind(ty) else { return None };
+        let TypeKind::Dialect(IMAGE | SAMPLED_IMAGE, &[_, dim, _, arrayed, multisampled, ..]) = cx.type_kind(ty) else {
+            return None;
+        };
         let (is_arrayed, is_multisampled) = (cx.as_int(arrayed)? != 0, cx.as_int(multisampled)? != 0);
         Some(Image { dim: cx.as_int(dim)? as u32, is_arrayed, is_multisampled })
     }
@@ -114,6 +116,8 @@ fn image(cx: &Context, name: &str, access: Option<u32>) -> Option<Hint> {
         _ => return None,
     };
     let access = ACCESSES.iter().find(|row| rest.ends_with(row.2)).map(|row| row.0).or(access);
+    let words = ["array", "buffer", "depth", "msaa", "ro", "wo", "rw", "_"];
+    words.iter().fold(rest.to_owned(), |left, word| left.replace(word, "")).is_empty().then_some(())?;
     let has = |word| u32::from(rest.contains(word));
     let numbers = [dim, has("depth"), has("array"), has("msaa"), 0, 0, access.unwrap_or(access_qualifier::ReadOnly)];
     let mut parameters = vec![cx.type_attribute(Type::VOID)];

@@ -1,7 +1,7 @@
 //! Reads, writes and sizes of images, and constant samplers.
 
 use smallvec::{SmallVec, smallvec};
-use spirula_core::{Context, Error, OpKind, Result, Type, Value};
+use spirula_core::{Context, Error, OpKind, Result, Type, TypeKind, Value};
 use spirula_spv::{self as spv, Version, dim, image_operands, sampler_addressing_mode};
 
 use super::call::{Call, Lowered};
@@ -26,7 +26,8 @@ pub(super) fn sampler(call: &mut Call<'_, '_>, _: OpKind) -> Lowered {
 
 fn image_argument(call: &Call<'_, '_>) -> Result<(Value, Image)> {
     let image = call.argument(0)?;
-    Ok((image, Image::of(call.cx, call.type_of(image)).ok_or_else(|| call.needs("an image"))?))
+    let is_plain = matches!(call.cx.type_kind(call.type_of(image)), TypeKind::Dialect(handles::IMAGE, _));
+    Ok((image, Image::of(call.cx, call.type_of(image)).filter(|_| is_plain).ok_or_else(|| call.needs("an image"))?))
 }
 
 /// Whether the name ends in `i` and not in `ui`.
@@ -97,6 +98,17 @@ pub(super) fn access(
         operands.resize(operands.len().max(mask_position + 1), cx.literal(0));
         operands[mask_position] = cx.literal(mask | extension);
     }
+    let has = |bit: u32| mask & bit != 0 && mask & image_operands::Bias == 0;
+    let parameters = operands.iter().skip(mask_position + 1).map(|&parameter| call.type_of(parameter));
+    let fits = if has(image_operands::Grad) {
+        let axes = Image::of(cx, call.type_of(operands[0])).map(Image::dimensions);
+        parameters.take(2).all(|ty| cx.float_kind(ty).is_some() && Some(cx.lanes(ty).unwrap_or(1)) == axes)
+    } else if kind == spv::ImageSampleExplicitLod {
+        has(image_operands::Lod) && parameters.take(1).eq([Type::F32])
+    } else {
+        !(has(image_operands::Lod) || has(image_operands::Sample)) || parameters.take(1).eq([Type::I32])
+    };
+    call.require(fits, "a level, sample or gradients of the types that its image takes")?;
     if kind != spv::ImageSampleExplicitLod && mask == image_operands::Lod {
         // The first level is the default. Naming another takes a capability that only shaders have.
         match &mut operands[mask_position..] {
@@ -151,6 +163,7 @@ fn size(call: &mut Call<'_, '_>) -> Result<(Value, Image)> {
 }
 
 fn component(call: &mut Call<'_, '_>, size: Value, lane: u32) -> Lowered {
+    call.require(call.cx.int_width(call.result) > Some(1), "an integer result")?;
     let number = if call.type_of(size) == Type::I32 { size } else { call.member(size, lane) };
     Ok(Some(call.resize(number, call.result, false)))
 }

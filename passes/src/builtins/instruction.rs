@@ -65,17 +65,16 @@ impl Call<'_, '_> {
             }
             _ => {}
         }
+        let has_result = Instruction::of(kind).is_none_or(|(_, instruction)| instruction.has_result);
+        let ty = if gives_boolean(kind) { cx.shaped_like(self.result, Type::BOOL) } else { self.result };
+        // Clang's blocking pipes return a status, which is always success.
+        let is_blocking = matches!(kind, spv::ReadPipeBlockingALTERA | spv::WritePipeBlockingALTERA);
+        let ty = if is_blocking { Type::VOID } else { ty };
+        self.require((ty != Type::VOID) == (has_result && !is_void(kind)), "another result")?;
+        self.check_types(kind, ty, operands)?;
         if let Some(value) = arithmetic::expand(self, kind, operands)? {
             return Ok(Some(value));
         }
-        let has_result = Instruction::of(kind).is_none_or(|(_, instruction)| instruction.has_result);
-        let ty = match kind {
-            _ if gives_boolean(kind) => cx.shaped_like(self.result, Type::BOOL),
-            // These wait until they succeed, so there is no failure to report.
-            spv::ReadPipeBlockingALTERA | spv::WritePipeBlockingALTERA => Type::VOID,
-            _ => self.result,
-        };
-        self.require(if has_result { ty != Type::VOID || is_void(kind) } else { ty == Type::VOID }, "another result")?;
         match self.build(kind, ty, operands) {
             Some(boolean) if ty != self.result => self.boolean_result(boolean),
             None if ty != self.result => Ok(Some(cx.zero(self.result))),
@@ -111,7 +110,7 @@ impl Call<'_, '_> {
     }
 
     /// Checks the number of operands against the grammar, and makes literals and booleans of those that are.
-    fn fit_operands(&mut self, kind: OpKind, operands: &mut [Value]) -> Result<()> {
+    pub(super) fn fit_operands(&mut self, kind: OpKind, operands: &mut [Value]) -> Result<()> {
         let cx = self.cx;
         let Some((_, instruction)) = Instruction::of(kind) else {
             return self.require(cx.info(kind).arity() == Some(operands.len()), "another number of arguments");
@@ -121,6 +120,7 @@ impl Call<'_, '_> {
             match cursor.advance().ok_or_else(|| self.needs("fewer arguments"))? {
                 OperandKind::Id if boolean_operand(kind, position) => {
                     let ty = self.type_of(*operand);
+                    self.require(cx.int_width(ty).is_some(), "a boolean or an integer as its condition")?;
                     if cx.int_width(ty) != Some(1) {
                         *operand = self.builder.compare(spv::INotEqual, *operand, cx.zero(ty));
                     }
@@ -156,7 +156,7 @@ impl Call<'_, '_> {
             "no memory operands but Volatile, Nontemporal, and Aligned to a power of two",
         )?;
         let is_load = kind == llvm::Load;
-        self.require(cx.is_pointer(self.type_of(operands[0])), "a pointer")?;
+        self.check_types(if is_load { spv::Load } else { spv::Store }, self.result, operands)?;
         self.require(is_load != (self.result == Type::VOID), "another result")?;
         let results = if is_load { &[self.result][..] } else { &[] };
         let op = self.builder.create(kind, results, operands, cx.dictionary(&entries));

@@ -125,7 +125,9 @@ pub(super) fn compare_exchange(call: &mut Call<'_, '_>, kind: OpKind) -> Lowered
     let ty = call.cx.int_type(width);
     let (scope, success, failure) = (call.scope(5, scope::Device)?, call.order(3)?, call.order(4)?);
     let (desired, comparator) = (call.bitcast(desired, ty), call.load(ty, expected)?);
-    let found = call.builder.op(kind, ty, &[object, scope, success, failure, desired, comparator]);
+    let operands = [object, scope, success, failure, desired, comparator];
+    call.check_types(kind, ty, &operands)?;
+    let found = call.builder.op(kind, ty, &operands);
     let is_equal = call.builder.compare(spv::IEqual, found, comparator);
     // A success may hand `expected` to another work-item, as pushing onto a list does, so only a failure writes it.
     let (failed, after) = (call.builder.new_block(&[]), call.builder.new_block(&[]));

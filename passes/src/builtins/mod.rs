@@ -21,6 +21,7 @@ mod images;
 pub(crate) mod instruction;
 pub(crate) mod memory_model;
 pub(crate) mod names;
+mod operand_types;
 mod recover;
 pub(crate) mod row;
 mod spirv;
@@ -29,7 +30,9 @@ pub(crate) mod variables;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use spirula_core::{Attribute, Builder, Context, Error, Module, Name, Op, Result, Type, TypeKind, Value};
+use spirula_core::{
+    Attribute, Builder, Context, Error, Module, Name, Op, OpKind, Result, Type, TypeKind, Value, verify_op,
+};
 use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv::{self as spv, Target};
 
@@ -37,7 +40,7 @@ use self::call::Call;
 use self::callee::{Callee, Meaning};
 use self::instruction::is_atomic;
 use crate::Session;
-use crate::driver::{Rewrite, for_each_body, remove_dead_ops, rewrite_ops};
+use crate::driver::{Rewrite, Scope, for_each_body, remove_dead_ops, rewrite_ops};
 use crate::pipeline::Stage;
 
 pub(crate) const PASSES: Stage = &[("builtins", lower_builtins)];
@@ -54,25 +57,17 @@ fn lower_builtins(module: &mut Module, session: &Session<'_>) -> Result<()> {
     if callees.is_empty() && places.is_empty() {
         return Ok(());
     }
+    // No target can hold a function's address, so the casts that led to a block's kernel must go.
+    let leaves_casts = callees.values().filter_map(|callee| callee.meaning.op()).any(takes_block);
     for_each_body(module, session, |scope, body| {
-        let lowering = Lowering { module: scope.module, target: session.target, layout };
-        let (mut places, mut takes_blocks) = (places.clone(), false);
+        let lowering = Lowering { scope, target: session.target, layout, callees };
+        let mut places = places.clone();
         rewrite_ops(cx, body, |builder, op| {
-            let is_call = builder.body.kind(op) == llvm::Call;
-            if let Some(name) =
-                builder.body.uses(op).skip(is_call.into()).find_map(|used| builtin_at(cx, callees, used))
-            {
-                return Err(address_taken(name));
-            }
             let traced =
                 if places.is_empty() { Rewrite::Keep } else { variables::trace(builder, layout, &mut places, op)? };
-            let symbol = if is_call { cx.symbol(builder.body.operands(op)[0]) } else { None };
-            let Some(callee) = symbol.and_then(|name| callees.get(&name)) else { return Ok(traced) };
-            takes_blocks |= callee.signature.name.contains("_kernel_");
-            lowering.call(builder, op, callee)
+            if traced == Rewrite::Keep { lowering.op(builder, op) } else { Ok(traced) }
         })?;
-        if takes_blocks {
-            // No target can hold a function's address, so the casts that led to a block's kernel must go.
+        if leaves_casts {
             remove_dead_ops(cx, body);
         }
         Ok(())
@@ -97,12 +92,8 @@ fn declared_builtins<'a>(cx: &'a Context, module: &mut Module, layout: &DataLayo
     Ok(callees)
 }
 
-/// The name of the builtin whose address `value` is.
-fn builtin_at<'a>(cx: &Context, callees: &Callees<'a>, value: Value) -> Option<&'a str> {
-    callees.get(&cx.symbol(value)?).map(|callee| callee.signature.name)
-}
-
-fn address_taken(name: &str) -> Error {
+fn address_taken(callee: &Callee<'_>) -> Error {
+    let name = callee.signature.name;
     let error = Error::unsupported(format!("the builtin `{name}` is an instruction, so it has no address"));
     error.with_help("call it from a function of the module, and take that function's address")
 }
@@ -117,8 +108,8 @@ fn refuse_addresses_in_globals(
     for global in module.globals() {
         let mut pending: Vec<Value> = global.initializer.into_iter().collect();
         while let Some(constant) = pending.pop() {
-            if let Some(name) = builtin_at(cx, callees, constant) {
-                return Err(address_taken(name).in_symbol(cx.text(global.name)));
+            if let Some(callee) = cx.symbol(constant).and_then(|name| callees.get(&name)) {
+                return Err(address_taken(callee).in_symbol(cx.text(global.name)));
             }
             if is_variable(constant) {
                 return Err(variables::misuse().in_symbol(cx.text(global.name)));
@@ -132,22 +123,47 @@ fn refuse_addresses_in_globals(
     Ok(())
 }
 
-#[derive(Clone, Copy)]
 struct Lowering<'a> {
-    module: &'a Module,
+    scope: &'a Scope<'a>,
+    callees: &'a Callees<'a>,
     target: &'a Target,
     layout: &'a DataLayout,
 }
 
 impl Lowering<'_> {
+    fn op(&self, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
+        let (cx, is_call) = (builder.cx, builder.body.kind(op) == llvm::Call);
+        let builtin = |value: Value| self.callees.get(&cx.symbol(value)?);
+        if let Some(callee) = builder.body.uses(op).skip(is_call.into()).find_map(builtin) {
+            return Err(address_taken(callee));
+        }
+        let Some(callee) = builder.body.operands(op).first().filter(|_| is_call).and_then(|&first| builtin(first))
+        else {
+            return Ok(Rewrite::Keep);
+        };
+        let (block, before) = (builder.block(), builder.body.ops(builder.block()).len());
+        let rewrite = self.call(builder, op, callee)?;
+        // The declaration chose the types, so they are the input's fault and are checked in every build.
+        for &built in &builder.body.ops(block)[before..] {
+            verify_op(self.scope.module, self.scope.function, builder.body, built).map_err(|error| {
+                Error::invalid(format!(
+                    "the builtin `{}` has the wrong types: {}",
+                    callee.signature.name,
+                    error.message()
+                ))
+            })?;
+        }
+        Ok(rewrite)
+    }
+
     /// Lowers a call. C++ passes and returns structs through memory, and a builtin works on their values.
     fn call(&self, builder: &mut Builder<'_>, op: Op, callee: &Callee<'_>) -> Result<Rewrite> {
-        let (cx, Lowering { module, target, layout }) = (builder.cx, *self);
+        let (cx, module, target, layout) = (builder.cx, self.scope.module, self.target, self.layout);
         let mut arguments: SmallVec<[Value; 8]> = builder.body.operands(op)[1..].into();
         let passing = cx.get_items(builder.body.attributes(op), "parameters");
         let in_memory = |attributes: Attribute, key| cx.get_type(attributes, key).map(|ty| value_type(cx, callee, ty));
         for (argument, &attributes) in arguments.iter_mut().zip(passing) {
-            if let Some(ty) = in_memory(attributes, "byval").filter(|_| !takes_range(callee)) {
+            if let Some(ty) = in_memory(attributes, "byval").filter(|_| !callee.meaning.op().is_some_and(takes_block)) {
                 *argument = builder.op(llvm::Load, ty, &[*argument]);
             }
         }
@@ -176,10 +192,9 @@ impl Lowering<'_> {
     }
 }
 
-/// Whether `callee` takes an `ndrange_t`, which stays in memory.
-fn takes_range(callee: &Callee<'_>) -> bool {
-    let ops = [spv::EnqueueKernel, spv::GetKernelNDrangeSubGroupCount, spv::GetKernelNDrangeMaxSubGroupSize];
-    callee.meaning.op().is_some_and(|kind| ops.contains(&kind))
+/// Whether `kind` takes a block, and perhaps an `ndrange_t`, which stays in memory.
+fn takes_block(kind: OpKind) -> bool {
+    (spv::EnqueueKernel..=spv::GetKernelPreferredWorkGroupSizeMultiple).contains(&kind)
 }
 
 /// The value in a struct that is passed through memory: the one member of a class that only wraps a number.

@@ -92,6 +92,7 @@ impl Call<'_, '_> {
             Form::Variable(_) => self.read_variable(),
             Form::Offset(offset) => {
                 let [argument] = self.exactly()?;
+                self.check_types(row.op, self.result, &[argument])?;
                 let value = self.builder.op(row.op, self.result, &[argument]);
                 Ok(Some(self.builder.binary(spv::IAdd, value, self.cx.int(self.result, offset.into()))))
             }

@@ -8,8 +8,8 @@ use spirula_spv::{self as spv, built_in, decoration, ocl, pseudo};
 use super::call::{Call, Lowered};
 use super::callee::{Meaning, unsupported};
 use super::demangle::Base;
-use super::images;
 use super::names::{Hole, Holes, ROUNDINGS};
+use super::{handles, images};
 
 /// Instructions that are lowered as another that means the same and that every target has.
 const EQUIVALENTS: &[(OpKind, OpKind)] = &[
@@ -104,10 +104,15 @@ impl Call<'_, '_> {
         let mut operands: SmallVec<[Value; 8]> = self.arguments.into();
         match kind {
             spv::SpecConstant => return self.specialization_constant(),
-            spv::SpecConstantComposite | spv::ConstantSampler => {
+            spv::ConstantSampler => {
+                self.fit_operands(kind, &mut operands)?;
+                return Ok(Some(cx.expression(kind, handles::plain(cx, handles::SAMPLER), &operands)));
+            }
+            spv::SpecConstantComposite => {
                 self.require(operands.iter().all(|operand| operand.is_constant()), "constants")?;
-                let count = if kind == spv::ConstantSampler { Some(3) } else { cx.member_count(self.result) };
-                self.require(count == Some(operands.len() as u64), "another number of arguments")?;
+                let types = operands.iter().map(|&operand| Some(self.type_of(operand)));
+                let members = (0..cx.member_count(self.result).unwrap_or(0)).map(|at| cx.member_type(self.result, at));
+                self.require(!operands.is_empty() && types.eq(members), "the members of its result's type")?;
                 return Ok(Some(cx.expression(kind, self.result, &operands)));
             }
             // Its operand is a type, which an undefined value stands for.

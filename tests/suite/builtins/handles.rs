@@ -112,6 +112,14 @@ fn spir_1_2_has_integer_samplers_and_its_access_qualifiers_in_metadata() {
 }
 
 #[test]
+fn a_struct_that_is_named_like_a_handle_stays_a_struct() {
+    let source = "typedef struct { int first; } queue_t; typedef struct { int width; } image2d_size_t;
+        kernel void k(global int *out, queue_t queue, image2d_size_t size) { *out = queue.first + size.width; }";
+    let output = compile(clang(source, &["-cl-std=CL1.2"]));
+    assert_eq!(run(&output, Launch::new("k").buffer(&[0_i32]).value(3_i32).value(4_i32)).get::<i32>(0), [7]);
+}
+
+#[test]
 fn a_handle_with_two_meanings_is_refused() {
     let with = |other_use: &str| {
         let text = format!(

@@ -12,7 +12,7 @@
 mod classes;
 mod retype;
 
-use spirula_core::{Attribute, Body, Context, Function, Module, Op, OpKind, Result, Type, TypeKind, Value};
+use spirula_core::{Body, Context, Function, Module, Op, OpKind, Result, Type, TypeKind, Value};
 use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv::{self as spv};
 
@@ -61,9 +61,12 @@ fn clues(cx: &Context, function: &Function, callees: &Callees<'_>) -> Vec<Clue> 
         }
     };
     let metadata = cx.get(function.attributes, "llvm.metadata").filter(|_| function.is_kernel);
-    for position in metadata.map_or(0..0, |_| 0..parameters.len()) {
-        let hint = handles::from_metadata(cx, metadata.unwrap_or(Attribute::EMPTY), position);
-        hint.into_iter().for_each(|hint| add(position, 0, hint));
+    // A struct may have the name of a handle that its version of OpenCL C does not have.
+    let is_struct = |position: usize| cx.get(function.parameter_attributes(cx, position), "byval").is_some();
+    for position in (0..parameters.len()).filter(|&position| metadata.is_some() && !is_struct(position)) {
+        if let Some(hint) = metadata.and_then(|metadata| handles::from_metadata(cx, metadata, position)) {
+            add(position, 0, hint);
+        }
     }
     let mut add_mangled = |signature: &Signature<'_>| {
         let first = usize::from(cx.get(function.parameter_attributes(cx, 0), "sret").is_some());
