@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use rustc_hash::FxHashSet;
-use spirula_core::{Attribute, Block, Body, Context, Edge, Function, Region, Result, Type, TypeKind, Value};
+use spirula_core::{Attribute, Block, Body, Context, Edge, Error, Function, Region, Result, Type, TypeKind, Value};
 use spirula_llvm as llvm;
 
 use super::values::identifier;
@@ -107,6 +107,9 @@ impl Writer<'_> {
 
     pub(super) fn function(&mut self, function: &Function) -> Result<String> {
         let (cx, (result, types)) = (self.cx, self.cx.signature(function.ty));
+        if function.body.is_some() && cx.text(function.name).starts_with("llvm.") {
+            return Err(Error::unsupported("LLVM keeps the names that start with `llvm.` for its intrinsics"));
+        }
         let locals = function.body.as_ref().map(|body| Locals::new(cx, function, body));
         let mut parameters = list(types.iter().enumerate(), |(index, &ty)| {
             let text = self.parameter(ty, function.parameter_attributes(cx, index))?;

@@ -133,7 +133,9 @@ impl Writer<'_> {
             _ => 1,
         };
         let types = operands.iter().map(|&operand| body.type_of(cx, operand));
-        let suffixes: String = types.clone().take(overloaded).map(|ty| format!(".{}", suffix(cx, ty))).collect();
+        let result = Some(body.result_type(op)).filter(|_| operands.is_empty());
+        let suffixes: String =
+            types.clone().chain(result).take(overloaded).map(|ty| format!(".{}", suffix(cx, ty))).collect();
         let callee = format!("{} @llvm.{stem}{suffixes}", self.ty(body.result_type(op))?);
         if self.intrinsic_names.insert(callee.clone())
             && !self.module.has_symbol(cx.name(&format!("llvm.{stem}{suffixes}")))

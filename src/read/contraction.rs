@@ -23,7 +23,7 @@ impl Contraction {
     }
 
     pub(super) fn offer(&mut self, function: usize, kind: OpKind, op: Op) {
-        if !self.is_explicit && matches!(kind, spv::FAdd | spv::FSub | spv::FMul | spv::FDiv | spv::FNegate) {
+        if !self.is_explicit && matches!(kind, spv::FAdd | spv::FSub | spv::FMul) {
             self.candidates.push((function, op));
         }
     }

@@ -72,6 +72,7 @@ impl Reader<'_> {
         let cx = self.cx;
         let is_pointer = |ty| cx.is_pointer(cx.scalar_type(ty));
         let chain = |rows: &[(OpKind, bool, Flags)]| rows.iter().find(|row| row.0 == kind).copied();
+        let intrinsic = |name| cx.dictionary(&[("name", cx.str_attribute(name))]);
         let result = match (kind, operands) {
             (spv::Store, [pointer, value, rest @ ..]) => {
                 let attributes = self.access_attributes(rest)?;
@@ -88,8 +89,18 @@ impl Reader<'_> {
             }
             // Without them a variable lives as long as its function, which is always right.
             (spv::LifetimeStart | spv::LifetimeStop, _) => return Ok(Some(None)),
+            (spv::RestoreMemoryINTEL, [saved]) if self.type_of(self.value(saved)?) == Type::PTR => {
+                return self
+                    .effect(llvm::Intrinsic, &[self.value(saved)?], intrinsic("stackrestore"))
+                    .map(|_| Some(None));
+            }
             _ if ty == Type::VOID => return Ok(None),
-            (spv::Variable | spv::UntypedVariableKHR, _) if self.definition.is_some() => {
+            (spv::SaveMemoryINTEL, _) if ty == Type::PTR => {
+                self.make(llvm::Intrinsic, Flags::empty(), ty, &[], intrinsic("stacksave"))?
+            }
+            (spv::Variable | spv::UntypedVariableKHR | spv::VariableLengthArrayINTEL, _)
+                if self.definition.is_some() =>
+            {
                 self.read_local(instruction, ty)?
             }
             (spv::Load, [pointer, rest @ ..]) if self.definition.is_some() => {
@@ -109,8 +120,8 @@ impl Reader<'_> {
             }
             (_, [first, rest @ ..]) => {
                 if let Some((_, steps, flags)) = chain(CHAINS) {
-                    let element = self.required_pointee(self.typed(first)?.type_id)?;
-                    self.address(element, operands, steps, flags, ty)?
+                    let Some(address) = self.access_chain(first, rest, steps, flags, ty)? else { return Ok(None) };
+                    address
                 } else if let Some((_, steps, flags)) = chain(UNTYPED_CHAINS) {
                     self.address(self.data_type(id_of(first)?)?, rest, steps, flags, ty)?
                 } else if let Some(&(_, cast)) = CASTS.iter().find(|row| row.0 == kind) {
@@ -129,10 +140,18 @@ impl Reader<'_> {
         if ty != Type::PTR {
             return Err(Error::invalid("a variable in a function must have the storage class `Function`"));
         }
-        let (element, initializer) = self.variable(instruction)?;
+        let one = Value::literal(1);
+        let (element, count, initializer) = match (self.open_array(instruction.result_type), &instruction.operands[..])
+        {
+            (Some((element, length)), [Operand::Enum(..)]) => (element, length, None),
+            (_, [length @ Operand::Id(_)]) => {
+                (self.required_pointee(instruction.result_type)?, self.value(length)?, None)
+            }
+            _ => self.variable(instruction).map(|(element, initializer)| (element, one, initializer))?,
+        };
         let attributes = self.named(id, cx.dictionary(&[("element", cx.type_attribute(element))]));
         let attributes = self.decorated_memory(id, attributes, |_| false)?;
-        let variable = self.make(llvm::Alloca, Flags::empty(), ty, &[Value::literal(1)], attributes)?;
+        let variable = self.make(llvm::Alloca, Flags::empty(), ty, &[count], attributes)?;
         if let Some(value) = initializer {
             let align = cx.get(attributes, "align").map(|align| ("align", align));
             self.effect(llvm::Store, &[variable, value], cx.dictionary(align.as_slice()))?;
@@ -165,6 +184,28 @@ impl Reader<'_> {
         let attributes = [("name", cx.str_attribute("memcpy")), ("parameters", cx.array_attribute(&parameters))];
         let operands = [target, source, size, cx.int(Type::BOOL, is_volatile.into())];
         self.effect(llvm::Intrinsic, &operands, cx.dictionary(&attributes)).map(drop)
+    }
+
+    /// `None` for a component of a cooperative matrix, which has no offset and so stays an access chain.
+    fn access_chain(
+        &mut self,
+        base: &Operand<'_>,
+        indices: &[Operand<'_>],
+        steps: bool,
+        flags: Flags,
+        ty: Type,
+    ) -> Result<Option<Value>> {
+        let type_id = self.typed(base)?.type_id;
+        let (element, indices, steps) = match (self.open_array(type_id), indices) {
+            (Some((element, _)), _) if !steps => (element, indices, true),
+            (Some((element, _)), [step, rest @ ..]) if self.cx.is_zero(self.value(step)?) => (element, rest, true),
+            _ => (self.required_pointee(type_id)?, indices, steps),
+        };
+        if matches!(self.cx.type_kind(element), TypeKind::Dialect(..)) && indices.len() > usize::from(steps) {
+            return Ok(None);
+        }
+        let operands: SmallVec<[_; 8]> = [base].into_iter().chain(indices).copied().collect();
+        self.address(element, &operands, steps, flags, ty).map(Some)
     }
 
     /// `operands` are the base and the indices.
@@ -200,7 +241,7 @@ impl Reader<'_> {
         self.make(llvm::GetElementPtr, flags, ty, &values, cx.dictionary(&[("element", cx.type_attribute(element))]))
     }
 
-    /// Constant expressions are not verified, so the types are checked here.
+    /// The types are checked here, as a cast that changes nothing never reaches the verifier.
     fn cast(&mut self, kind: OpKind, value: Value, ty: Type) -> Result<Value> {
         let (cx, from) = (self.cx, self.type_of(value));
         let fits =

@@ -21,7 +21,7 @@ mod reader;
 mod symbols;
 mod types;
 
-use spirula_core::{Context, Error, Module, Result, verify};
+use spirula_core::{Context, Module, Result};
 
 use decode::{Binary, Continuations};
 use reader::{Locations, Reader};
@@ -34,11 +34,8 @@ pub(crate) fn read(cx: &Context, name: &str, bytes: &[u8]) -> Result<Module> {
         binary.for_each(Continuations::Merged, |instruction| reader.read(instruction))?;
         reader.finish().map_err(|(error, offset)| binary.locate(error, offset))
     };
-    let module = read_with(Locations::Lines)?;
-    let Err(error) = verify(&module) else { return Ok(module) };
-    // Operations do not keep their offsets, so the fault is found again in a copy whose lines are offsets.
-    let place = verify(&read_with(Locations::Offsets)?).err().and_then(|error: Error| error.place().cloned());
-    Err(binary.locate(error, place.map_or(binary.end(), |place| place.line as usize)))
+    // Operations do not keep their offsets, so a fault is found again in a copy whose locations are offsets.
+    read_with(Locations::Lines).or_else(|_| read_with(Locations::Offsets))
 }
 
 /// The assembly text of a binary of either byte order.

@@ -109,6 +109,9 @@ impl Reader<'_> {
         attributes: Attribute,
     ) -> Result<Value> {
         if self.definition.is_none() {
+            let op = self.expressions.create_op(kind, &[ty], operands, self.location());
+            self.expressions.set_attributes(op, attributes);
+            self.expression_ops.push(op);
             return Ok(self.cx.intern_constant(ty, ConstantKind::Expression { kind, flags, attributes, operands }));
         }
         let op = self.append(kind, &[ty], operands, attributes)?;

@@ -1,7 +1,9 @@
 //! The reader's state: what each id stands for, and which part takes each instruction.
 
 use rustc_hash::FxHashMap;
-use spirula_core::{Attribute, Context, Error, Location, Module, Name, Result, Type, Value, limits};
+use spirula_core::{
+    Attribute, Body, Context, Error, Function, Location, Module, Name, Op, Region, Result, Type, Value, limits, verify,
+};
 use spirula_llvm::DataLayout;
 use spirula_spv as spv;
 
@@ -46,6 +48,11 @@ pub(super) enum Entry {
     },
     /// A pointer type whose pointee comes later.
     ForwardPointer(Type),
+    /// An array type whose length is a specialisation constant. Only a function's variable can have it.
+    OpenArray {
+        element: Type,
+        length: Value,
+    },
     Constant(Typed, Extent),
     Text(Name),
     /// Debug information or a hint, or a set of instructions for them.
@@ -69,6 +76,9 @@ pub(super) struct Reader<'a> {
     pub(super) contraction: Contraction,
     /// The function that is being read.
     pub(super) definition: Option<Definition>,
+    /// The constant expressions as operations, so that the verifier checks their types.
+    pub(super) expressions: Body,
+    pub(super) expression_ops: Vec<Op>,
     pub(super) entries: FxHashMap<u32, Entry>,
     /// The offset of the instruction that is being read.
     pub(super) offset: usize,
@@ -89,6 +99,8 @@ impl<'a> Reader<'a> {
             symbols: Symbols::default(),
             contraction: Contraction::default(),
             definition: None,
+            expressions: Body::default(),
+            expression_ops: Vec::new(),
             entries: FxHashMap::default(),
             offset: 0,
             line: Location::UNKNOWN,
@@ -181,7 +193,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// The module, or an error and its offset.
+    /// The module, or an error and its offset. A fault that only the verifier finds has an offset if locations are offsets.
     pub(super) fn finish(mut self) -> Result<Module, (Error, usize)> {
         if self.definition.is_some() {
             return Err((malformed("the module ends inside a function"), self.length));
@@ -190,6 +202,9 @@ impl<'a> Reader<'a> {
         self.symbols.check_functions()?;
         self.annotations.add_strings(&mut self.module);
         self.contraction.permit(&mut self.module);
+        let offset = |error: &Error| error.place().map_or(self.length, |place| place.line as usize);
+        verify_with(&mut self.module, self.expressions, self.expression_ops)
+            .map_err(|error| (error.clone(), offset(&error)))?;
         Ok(self.module)
     }
 
@@ -262,6 +277,21 @@ impl<'a> Reader<'a> {
             None => self.cx.constant(value).map_or(Type::VOID, |constant| constant.ty),
         }
     }
+}
+
+/// Verifies `module`, and the operations `ops` of `body` as if they were a function of it.
+fn verify_with(module: &mut Module, mut body: Body, mut ops: Vec<Op>) -> Result<()> {
+    let block = body.create_block(&[]);
+    body.blocks_mut(Region::ROOT).push(block);
+    ops.push(body.create_op(spv::Return, &[], &[], Location::UNKNOWN));
+    *body.ops_mut(block) = ops;
+    let name = module.fresh_name("constants");
+    let mut function = Function::new(name, module.context().function_type(Type::VOID, &[]));
+    function.body = Some(body);
+    module.add_function(function)?;
+    verify(module)?;
+    module.retain_symbols(|other| other != name);
+    Ok(())
 }
 
 pub(super) fn id_of(operand: &Operand<'_>) -> Result<u32> {

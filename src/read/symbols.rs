@@ -153,7 +153,9 @@ impl Reader<'_> {
         } else if !matches!(self.linkage_of(id), Some((_, spv::linkage_type::Import))) {
             global.linkage = self.linkage(id);
             // Drivers clear program-scope variables, and the modules that are written for them count on it.
-            let default = if storage == Some(storage_class::CrossWorkgroup) { cx.zero(ty) } else { cx.undef(ty) };
+            let is_handle = matches!(cx.type_kind(ty), TypeKind::Dialect(..));
+            let default =
+                if storage == Some(storage_class::CrossWorkgroup) && !is_handle { cx.zero(ty) } else { cx.undef(ty) };
             global.initializer = initializer.or(Some(default));
         }
         self.define(id, Entry::Constant(Typed { value: global.address(cx), type_id }, self.extent(&[], 1)?))?;

@@ -1,6 +1,6 @@
 //! Types. A pointer type becomes opaque, and the reader remembers its pointee by the type's id.
 
-use spirula_core::{Attribute, Error, FloatKind, Result, Type, TypeKind, limits};
+use spirula_core::{Attribute, ConstantKind, Error, FloatKind, Result, Type, TypeKind, Value, limits};
 use spirula_spv as spv;
 use spv::{decoration, fp_encoding};
 
@@ -42,6 +42,10 @@ impl Reader<'_> {
             }
             (spv::TypeVector, &[Id(element), Word(lanes)]) => self.vector_type(element, lanes.into())?,
             (spv::TypeVectorIdEXT, &[Id(element), ref lanes]) => self.vector_type(element, self.count(lanes)?)?,
+            (spv::TypeArray, &[Id(element), ref length]) if self.is_specialisable(length) => {
+                return self
+                    .define(id, Entry::OpenArray { element: self.data_type(element)?, length: self.value(length)? });
+            }
             (spv::TypeArray, &[Id(element), ref length]) => {
                 cx.array_type(self.data_type(element)?, self.count(length)?)
             }
@@ -115,6 +119,11 @@ impl Reader<'_> {
         }
     }
 
+    fn is_specialisable(&self, operand: &Operand<'_>) -> bool {
+        self.value(operand)
+            .is_ok_and(|value| matches!(self.cx.constant_kind(value), Some(ConstantKind::Expression { .. })))
+    }
+
     /// The number in a constant that sizes a type.
     fn count(&self, operand: &Operand<'_>) -> Result<u64> {
         let value = self.value(operand)?;
@@ -125,6 +134,10 @@ impl Reader<'_> {
     pub(super) fn any_type(&self, id: u32) -> Result<Type> {
         match self.entries.get(&id) {
             Some(&(Entry::Type { ty, .. } | Entry::ForwardPointer(ty))) => Ok(ty),
+            Some(Entry::OpenArray { .. }) => {
+                Err(Error::unsupported(format!("the length of %{id} is a specialisation constant"))
+                    .with_help("only a variable in a function can be such an array; give the constant its value first"))
+            }
             _ => Err(not_a(id, "type")),
         }
     }
@@ -150,13 +163,25 @@ impl Reader<'_> {
 
     /// The type of the values that the pointer type `id` points to, if it says.
     pub(super) fn pointee(&self, id: u32) -> Option<Type> {
-        match self.entries.get(&id)? {
-            &Entry::Type { pointee: pointee @ 1.., .. } => self.data_type(pointee).ok(),
+        self.data_type(self.pointee_id(id)?).ok()
+    }
+
+    pub(super) fn required_pointee(&self, id: u32) -> Result<Type> {
+        self.data_type(self.pointee_id(id).ok_or_else(|| not_a(id, "type of pointers to values"))?)
+    }
+
+    /// The element type and the length of the open array that the pointer type `id` points to.
+    pub(super) fn open_array(&self, id: u32) -> Option<(Type, Value)> {
+        match self.entries.get(&self.pointee_id(id)?)? {
+            &Entry::OpenArray { element, length } => Some((element, length)),
             _ => None,
         }
     }
 
-    pub(super) fn required_pointee(&self, id: u32) -> Result<Type> {
-        self.pointee(id).ok_or_else(|| not_a(id, "type of pointers to values"))
+    fn pointee_id(&self, id: u32) -> Option<u32> {
+        match self.entries.get(&id)? {
+            &Entry::Type { pointee: pointee @ 1.., .. } => Some(pointee),
+            _ => None,
+        }
     }
 }

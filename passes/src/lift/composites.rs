@@ -1,6 +1,6 @@
 //! Composites. SPIR-V treats vectors, arrays and structs alike, and LLVM has other operations for vectors.
 
-use spirula_core::{Attribute, Result, Type, Value};
+use spirula_core::{Attribute, Result, Type, TypeKind, Value};
 use spirula_llvm as llvm;
 use spirula_spv as spv;
 
@@ -15,12 +15,12 @@ pub(super) fn raise(site: &mut Site<'_, '_>) -> Result<Option<Value>> {
     let (cx, ty, operands) = (site.cx, site.result, site.operands.clone());
     let value = match (site.kind, &operands[..]) {
         (spv::CompositeExtract, &[composite, ref indices @ ..]) => {
-            let Path { members, inner, lane } = Path::new(site, composite, indices)?;
+            let Some(Path { members, inner, lane }) = Path::new(site, composite, indices)? else { return Ok(None) };
             let member = extract(site, composite, inner, members);
             lane.map_or(member, |lane| site.lane(member, lane))
         }
         (spv::CompositeInsert, &[value, composite, ref indices @ ..]) => {
-            let Path { members, inner, lane } = Path::new(site, composite, indices)?;
+            let Some(Path { members, inner, lane }) = Path::new(site, composite, indices)? else { return Ok(None) };
             let member = lane.map_or(value, |lane| {
                 let vector = extract(site, composite, inner, members);
                 llvm::InsertElement::build(site.builder, inner, vector, value, cx.literal(lane))
@@ -63,19 +63,24 @@ struct Path {
 }
 
 impl Path {
-    fn new(site: &Site<'_, '_>, composite: Value, indices: &[Value]) -> Result<Path> {
+    /// `None` if the indices lead into a type that LLVM cannot see into, such as a cooperative matrix.
+    fn new(site: &Site<'_, '_>, composite: Value, indices: &[Value]) -> Result<Option<Path>> {
         let cx = site.cx;
         let (mut members, mut inner, mut lane) = (Vec::new(), site.type_of(composite), None);
         for &index in indices {
-            let index = site.word(index).filter(|_| lane.is_none()).ok_or_else(|| site.malformed())?;
-            if cx.lanes(inner).is_some() {
+            let is_inside = |&index: &u32| cx.member_count(inner).is_none_or(|count| u64::from(index) < count);
+            let index =
+                site.word(index).filter(|index| lane.is_none() && is_inside(index)).ok_or_else(|| site.malformed())?;
+            if let TypeKind::Dialect(..) = cx.type_kind(inner) {
+                return Ok(None);
+            } else if cx.lanes(inner).is_some() {
                 lane = Some(index);
             } else {
                 inner = cx.member_type(inner, index.into()).ok_or_else(|| site.malformed())?;
                 members.push(cx.int_attribute(index));
             }
         }
-        Ok(Path { members: (!members.is_empty()).then(|| cx.array_attribute(&members)), inner, lane })
+        Ok(Some(Path { members: (!members.is_empty()).then(|| cx.array_attribute(&members)), inner, lane }))
     }
 }
 

@@ -65,11 +65,10 @@ pub fn lift(module: &mut Module, builtins: Builtins) -> Result<()> {
     verify(module)
 }
 
-/// Raises the instructions that only some targets have, so that they are lowered again as this target needs.
+/// Raises the instructions of an input that only some targets have, and the forms that drivers fail on, so that they
+/// are lowered again as this target needs.
 fn raise_optional(module: &mut Module, _: &Session<'_>) -> Result<()> {
-    let has_work = |body: &Body| {
-        body.may_contain(|kind| !llvm::DIALECT.contains(kind) && (kind == spv::Select || OPTIONAL.contains(&kind)))
-    };
+    let has_work = |body: &Body| body.may_contain(|kind| spv::DIALECT.contains(kind) || kind == ocl::fma);
     let mut lifter = None;
     for index in 0..module.functions().len() {
         if !module.functions()[index].body.as_ref().is_some_and(has_work) {
@@ -79,15 +78,27 @@ fn raise_optional(module: &mut Module, _: &Session<'_>) -> Result<()> {
             Some(lifter) => lifter,
             absent => absent.insert(Lifter::new(module, Builtins::Spirv)?),
         };
-        lifter.with_body(module, index, |module, body| {
-            lifter.raise(module, body, |module, body, op| {
-                let result = module.context().type_kind(body.result_type(op));
-                let is_aggregate = matches!(result, TypeKind::Array(..) | TypeKind::Struct { .. });
-                OPTIONAL.contains(&body.kind(op)) || body.kind(op) == spv::Select && is_aggregate
-            })
-        })?;
+        lifter.with_body(module, index, |module, body| lifter.raise(module, body, is_optional))?;
     }
     Ok(())
+}
+
+fn is_optional(module: &Module, body: &Body, op: Op) -> bool {
+    let cx = module.context();
+    match (body.kind(op), body.operands(op)) {
+        (spv::Select, _) => matches!(cx.type_kind(body.result_type(op)), TypeKind::Array(..) | TypeKind::Struct { .. }),
+        // An import may be a builtin that the module's producer did not know.
+        (spv::FunctionCall, &[callee, ..]) => {
+            cx.symbol(callee).and_then(|name| module.function(name)).is_some_and(|callee| callee.body.is_none())
+        }
+        // Drivers turn each of these into one instruction of LLVM, which has no such mixed forms.
+        (spv::CompositeConstruct, parts) => {
+            cx.lanes(body.result_type(op)).is_some_and(|lanes| lanes as usize != parts.len())
+        }
+        (spv::CompositeExtract, [_, _, _, ..]) | (spv::CompositeInsert, [_, _, _, _, ..]) => true,
+        (spv::VectorShuffle, &[first, second, ..]) => body.type_of(cx, first) != body.type_of(cx, second),
+        (kind, _) => OPTIONAL.contains(&kind),
+    }
 }
 
 /// The instructions that lowering chooses by the target, or replaces by one that means the same.
