@@ -3,12 +3,14 @@
 use spirula_core::{Block, Body, Function, Location, Op, Region, Result, Value};
 use spirula_passes::requirements::Origin;
 use spirula_spv::grammar::{InstructionSet, OperandCursor};
-use spirula_spv::{self as spv, decoration, function_control};
+use spirula_spv::{self as spv, decoration, function_control, memory_access};
 
 use super::Emitter;
 use super::operands::Words;
 use super::symbols::Summary;
 use super::writer::{Encoding, Id, Section, string_words};
+
+const ALIGNED: Value = Value::literal(memory_access::Aligned as u16);
 
 /// What is known while one function is written.
 #[derive(Default)]
@@ -144,13 +146,21 @@ impl Emitter<'_> {
     #[inline]
     fn push_op_operands(&mut self, body: &Body, op: Op, encoding: &Encoding, words: &mut Words) -> Result<()> {
         let (operands, edges) = (body.operands(op), body.edges(op));
-        let mut cursor = OperandCursor::new(encoding.instruction.operands);
         match (body.kind(op), operands, edges) {
             (spv::CooperativeMatrixLengthKHR, &[matrix], _) => words.push(self.ty(body.type_of(self.cx, matrix))?),
             (_, _, []) if encoding.has_only_ids => {
                 for &operand in operands {
                     words.push(self.value(operand)?);
                 }
+            }
+            // Half of all unoptimised code has this form, which needs no look at the grammar.
+            (spv::Load | spv::Store, &[ref ids @ .., ALIGNED, alignment], _)
+                if ids.len() == 2 - usize::from(encoding.instruction.has_result) =>
+            {
+                for &operand in ids {
+                    words.push(self.value(operand)?);
+                }
+                words.extend([memory_access::Aligned, self.cx.bits(alignment).unwrap_or(1) as u32]);
             }
             (spv::Switch, [selector, cases @ ..], [default, targets @ ..]) => {
                 words.extend([self.value(*selector)?, self.label(default.target)]);
@@ -167,6 +177,7 @@ impl Emitter<'_> {
                     words.push(self.value(operand)?);
                 }
                 words.extend(edges.iter().map(|edge| self.label(edge.target)));
+                let mut cursor = OperandCursor::new(encoding.instruction.operands);
                 (0..before.len() + edges.len()).for_each(|_| _ = cursor.advance());
                 self.push_operands(cursor, after, words)?;
             }

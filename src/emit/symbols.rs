@@ -3,6 +3,7 @@
 use rustc_hash::FxHashSet;
 use spirula_core::{ConstantKind, Error, Function, Global, Linkage, Name, Result, TypeKind, Value};
 use spirula_passes::requirements::Origin;
+use spirula_passes::{Note, NoteKind};
 use spirula_spv::{self as spv, Version, decoration, execution_mode, execution_model, linkage_type, storage_class};
 
 use super::Emitter;
@@ -77,6 +78,11 @@ impl<'a> Emitter<'a> {
         if let Some(initializer) =
             global.initializer.filter(|&value| self.cx.constant_kind(value) != Some(ConstantKind::Undef))
         {
+            if words[2] == storage_class::Workgroup && !self.target.is_vulkan() {
+                let name = self.cx.text(global.name);
+                let message = format!("`@{name}` is work-group memory, whose initializer OpenCL drivers may ignore");
+                self.session.note(Note::new(NoteKind::Warning, self.cx.place(global.location), message));
+            }
             words.push(self.value(initializer)?);
         }
         if matches!(words[2], storage_class::Function | storage_class::Generic) {

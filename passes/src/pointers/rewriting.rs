@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use spirula_core::{
-    Attribute, Body, Builder, Constant, ConstantKind, Context, Op, OpKind, Region, Result, Type, TypeKind, Value,
+    Attribute, Body, Builder, Constant, ConstantKind, Context, Error, Op, OpKind, Region, Result, Type, TypeKind, Value,
 };
 use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv::{self as spv, Target, decoration, memory_access, storage_class};
@@ -90,6 +90,12 @@ impl Rewriter<'_> {
             return Ok(pointer);
         }
         let types = &mut self.constants.types;
+        if index == 0
+            && matches!(kind, llvm::Store | spv::Store | spv::CopyMemory | spv::CopyMemorySized)
+            && matches!(types.storage(builder.type_of(pointer))?, storage_class::UniformConstant | storage_class::Input)
+        {
+            return Err(Error::invalid("the memory that is written is read-only"));
+        }
         let wanted = match kind {
             spv::FunctionCall => {
                 function(operands[0]).and_then(|callee| types.pointee(*cx.signature(callee.ty).1.get(index - 1)?))

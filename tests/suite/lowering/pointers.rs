@@ -91,6 +91,7 @@ fn memory_that_spirv_lacks_is_refused() {
     let cases = [
         (&kept[..], "may outlive its iteration"),
         (&dynamic, "--spirv-ext=+SPV_INTEL_variable_length_array"),
+        ("define spir_func void @f(ptr addrspace(2) %p) {\nstore i32 1, ptr addrspace(2) %p\nret void\n}", "read-only"),
         ("@g = addrspace(1) global ptr addrspace(1) @g", "its own address"),
         ("@g = global i32 0\ndefine spir_func ptr @f() {\nret ptr @g\n}", "address space 0"),
         ("define spir_func void @f(ptr addrspace(77) %p) {\nret void\n}", "address space 77"),
@@ -103,4 +104,10 @@ fn memory_that_spirv_lacks_is_refused() {
     let output =
         support::compile_for(&support::allowing("+SPV_INTEL_variable_length_array"), format!("{HEADER}{dynamic}"));
     assert!(Assembly::of(&output).has("OpVariableLengthArrayINTEL"));
+}
+
+#[test]
+fn an_initializer_of_work_group_memory_gets_a_warning() {
+    assert!(compile("@g = addrspace(3) global i32 1").notes()[0].message.contains("may ignore"));
+    assert_eq!(compile("@g = addrspace(3) global i32 undef").notes(), []);
 }
