@@ -134,12 +134,12 @@ impl Target {
         }
     }
 
-    /// Whether there are vectors of `lanes` lanes.
+    /// Whether there are vectors of `lanes` lanes. `SPV_EXT_long_vector` adds none, as `OpenCL.std` does not take them.
     pub fn has_lanes(&self, lanes: u32) -> bool {
         match lanes {
             2..=4 => true,
-            8 | 16 if self.allows_capability(capability::Vector16) => true,
-            _ => self.allows_capability(capability::LongVectorEXT),
+            8 | 16 => self.allows_capability(capability::Vector16),
+            _ => false,
         }
     }
 

@@ -133,17 +133,18 @@ pub(super) fn extreme(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Valu
         |value| cx.splat_value(value).and_then(|lane| cx.bits(lane)).is_some_and(|bits| bits & (format.sign - 1) != 0);
     let may_have_nan = !call.flags.contains(Flags::NNAN);
     let nan = cx.int(call.ty, format.infinity | format.quiet);
-    let mut result = if may_have_nan && call.name.ends_with("imumnum") {
-        // `fmin` may give a NaN for a signalling one, and these may not.
-        let beats = builder.test(if is_minimum { "olt" } else { "ogt" }, left, right);
-        let is_unopposed = builder.test("uno", right, right);
-        let wins = builder.binary(llvm::Or, beats, is_unopposed);
-        let winner = builder.select(wins, left, right);
-        let is_nan = builder.test("uno", winner, winner);
-        builder.select(is_nan, nan, winner)
-    } else {
+    let mut result = if matches!(call.name, "minnum" | "maxnum") {
         builder.op_with_flags(if is_minimum { ocl::fmin } else { ocl::fmax }, call.flags, call.ty, &[left, right])
+    } else {
+        let beats = builder.test(if is_minimum { "olt" } else { "ogt" }, left, right);
+        builder.select(beats, left, right)
     };
+    // `fmin` would not do here, as it may give a NaN for one that signals.
+    if may_have_nan && call.name.ends_with("imumnum") {
+        let [is_left_nan, is_right_nan] = [left, right].map(|value| builder.test("uno", value, value));
+        let unopposed = builder.select(is_left_nan, nan, left);
+        result = builder.select(is_right_nan, unopposed, result);
+    }
     if !call.flags.contains(Flags::NSZ) && !is_not_zero(left) && !is_not_zero(right) {
         let bits = builder.float_bits(left);
         let left_wins = builder.test_number(if is_minimum { "slt" } else { "sge" }, bits, 0);

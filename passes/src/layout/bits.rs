@@ -65,7 +65,7 @@ pub(super) fn convert_bitcast(forms: &Forms<'_>, builder: &mut Builder<'_>, op: 
     let (fewer, more) = (from_count.min(to_count), from_count.max(to_count));
     let ratio = more / fewer;
     let has_booleans = from_lane == Type::BOOL || to_lane == Type::BOOL;
-    let runs: Vec<Value> = if more == 1 || (more % fewer == 0 && !has_booleans && forms.lengths.is_standard(ratio)) {
+    let runs: Vec<Value> = if more == 1 || (more % fewer == 0 && !has_booleans && forms.lengths.has(ratio)) {
         let (taken, made) = (from_count / fewer, run_type(cx, to_lane, to_count / fewer));
         let cast = |index| {
             let run = slice(builder, value, index * taken, taken);

@@ -100,45 +100,53 @@ impl<'a> Initializers<'a> {
 /// `value`, of a plain type, with each array that is too long for one constant as a struct of full rows and the rest.
 pub(super) fn nest(forms: &Forms<'_>, value: Value) -> Value {
     match forms.cx.constant_kind(value) {
-        Some(ConstantKind::Composite(_)) => nest_constant(forms, value),
+        Some(ConstantKind::Composite(_)) => Nesting { forms, types: FxHashMap::default() }.constant(value),
         _ => value,
     }
 }
 
-fn is_long(forms: &Forms<'_>, ty: Type) -> bool {
-    forms.plain(ty).is_some_and(|plain| plain.is_long)
+struct Nesting<'a> {
+    forms: &'a Forms<'a>,
+    types: FxHashMap<Type, Type>,
 }
 
-fn nest_type(forms: &Forms<'_>, ty: Type) -> Type {
-    let cx = forms.cx;
-    match cx.type_kind(ty) {
-        _ if !is_long(forms, ty) => ty,
-        TypeKind::Array(element, length) if length > LONGEST_COMPOSITE => {
-            let (element, rows) = (nest_type(forms, element), (length - 1) / ROW);
-            let rest = cx.array_type(element, length - rows * ROW);
-            cx.struct_type(&[cx.array_type(cx.array_type(element, ROW), rows), rest])
+impl Nesting<'_> {
+    fn nested_type(&mut self, ty: Type) -> Type {
+        let cx = self.forms.cx;
+        if !self.forms.plain(ty).is_some_and(|plain| plain.is_long) {
+            return ty;
+        } else if let Some(&known) = self.types.get(&ty) {
+            return known;
         }
-        _ => cx.map_member_types(ty, |member| nest_type(forms, member)),
+        let nested = match cx.type_kind(ty) {
+            TypeKind::Array(element, length) if length > LONGEST_COMPOSITE => {
+                let (element, rows) = (self.nested_type(element), (length - 1) / ROW);
+                let rest = cx.array_type(element, length - rows * ROW);
+                cx.struct_type(&[cx.array_type(cx.array_type(element, ROW), rows), rest])
+            }
+            _ => cx.map_member_types(ty, |member| self.nested_type(member)),
+        };
+        self.types.insert(ty, nested);
+        nested
     }
-}
 
-fn nest_constant(forms: &Forms<'_>, value: Value) -> Value {
-    let cx = forms.cx;
-    let Some(Constant { ty, kind }) = cx.constant(value).filter(|constant| is_long(forms, constant.ty)) else {
-        return value;
-    };
-    let nested = nest_type(forms, ty);
-    let members: Vec<Value> = match kind {
-        ConstantKind::Composite(members) => members.iter().map(|&member| nest_constant(forms, member)).collect(),
-        ConstantKind::Null | ConstantKind::Undef => return cx.intern_constant(nested, kind),
-        _ => return value,
-    };
-    if cx.member_count(nested) == cx.member_count(ty) {
-        return cx.composite(nested, &members);
+    fn constant(&mut self, value: Value) -> Value {
+        let cx = self.forms.cx;
+        let Some(Constant { ty, kind }) = cx.constant(value) else { return value };
+        let nested = self.nested_type(ty);
+        let members: Vec<Value> = match kind {
+            _ if nested == ty => return value,
+            ConstantKind::Composite(members) => members.iter().map(|&member| self.constant(member)).collect(),
+            ConstantKind::Null | ConstantKind::Undef => return cx.intern_constant(nested, kind),
+            _ => return value,
+        };
+        if cx.member_count(nested) == cx.member_count(ty) {
+            return cx.composite(nested, &members);
+        }
+        let mut rows: Vec<Value> = members.chunks(ROW as usize).map(|row| array_of(cx, row)).collect();
+        let rest = rows.pop();
+        cx.composite(nested, &[&[array_of(cx, &rows)], rest.as_slice()].concat())
     }
-    let mut rows: Vec<Value> = members.chunks(ROW as usize).map(|row| array_of(cx, row)).collect();
-    let rest = rows.pop();
-    cx.composite(nested, &[&[array_of(cx, &rows)], rest.as_slice()].concat())
 }
 
 fn array_of(cx: &Context, members: &[Value]) -> Value {

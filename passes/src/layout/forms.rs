@@ -67,8 +67,7 @@ impl<'a> Forms<'a> {
             TypeKind::Int(width) => self.has_integer(width).then(|| scalar((width / 8).into()))?,
             TypeKind::Float(format) => scalar((format.width() / 8).into()),
             TypeKind::Vector(element, lanes) => {
-                let lane =
-                    self.plain(element).filter(|_| self.lengths.is_standard(lanes) && !cx.is_pointer(element))?;
+                let lane = self.plain(element).filter(|_| self.lengths.has(lanes) && !cx.is_pointer(element))?;
                 Plain { scalar_align: lane.size, ..scalar(lane.size * u64::from(lanes.next_power_of_two())) }
             }
             TypeKind::Array(element, length) => {

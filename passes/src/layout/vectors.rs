@@ -22,28 +22,26 @@ pub(super) fn split(module: &mut Module, session: &Session<'_>) -> Result<()> {
 #[derive(Clone, Copy)]
 pub(super) struct VectorLengths {
     /// 4 or 16.
-    longest_standard: u32,
-    has_any: bool,
+    longest: u32,
 }
 
 impl VectorLengths {
     pub(super) fn of(target: &Target) -> VectorLengths {
-        VectorLengths { longest_standard: if target.has_lanes(16) { 16 } else { 4 }, has_any: target.has_lanes(5) }
+        VectorLengths { longest: if target.has_lanes(16) { 16 } else { 4 } }
     }
 
-    /// Whether `lanes` is one of the lengths whose layout in memory is defined.
-    pub(super) fn is_standard(self, lanes: u32) -> bool {
-        matches!(lanes, 2 | 3 | 4 | 8 | 16) && lanes <= self.longest_standard
+    pub(super) fn has(self, lanes: u32) -> bool {
+        matches!(lanes, 2 | 3 | 4 | 8 | 16) && lanes <= self.longest
     }
 
     pub(super) fn splits(self, cx: &Context, ty: Type) -> bool {
         matches!(cx.type_kind(ty), TypeKind::Vector(element, lanes)
-            if cx.is_pointer(element) || !(self.is_standard(lanes) || (self.has_any && lanes > 1)))
+            if cx.is_pointer(element) || !self.has(lanes))
     }
 
     /// The first lane and the length of each run. Lengths are falling powers of two, so each divides its first lane.
     pub(super) fn runs(self, lanes: u32, one_by_one: bool) -> Vec<(u32, u32)> {
-        let longest = if one_by_one { 1 } else { self.longest_standard };
+        let longest = if one_by_one { 1 } else { self.longest };
         let run = |first: u32| (first < lanes).then(|| (first, longest.min(1 << (lanes - first).ilog2())));
         std::iter::successors(run(0), |&(first, length)| run(first + length)).collect()
     }

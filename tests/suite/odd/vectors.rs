@@ -1,7 +1,8 @@
 use spirula::Target;
 
 use super::cases::{Cases, like, shape, splat};
-use super::lacking;
+use super::{kernel, lacking};
+use crate::support::{Assembly, allowing, compile_for};
 
 fn targets() -> [Target; 2] {
     [Target::default(), lacking(&["Vector16"])]
@@ -51,6 +52,13 @@ fn vectors_of_any_length_compute_and_permute() {
         br i1 %more, label %loop, label %end; end:";
     cases.value(&["<5 x i32>"], "<5 x i32>", body);
     cases.check(&targets());
+}
+
+#[test]
+fn odd_lengths_are_split_with_every_extension_too() {
+    let body = "%v = load <5 x float>, ptr addrspace(1) %out\n%r = call <5 x float> @llvm.fabs(<5 x float> %v)
+        store <5 x float> %r, ptr addrspace(1) %out";
+    assert_eq!(Assembly::of(&compile_for(&allowing("all"), kernel("", body))).count("OpExtInst fabs"), 2);
 }
 
 #[test]
@@ -106,11 +114,10 @@ fn intrinsics_work_across_lanes() {
     cases.call("experimental.vector.extract.last.active", &["<4 x i32>", "<4 x i1>", "i32"], "", "i32");
     cases.call("matrix.transpose", &[six], ", i32 2, i32 3", six);
     cases.call("matrix.multiply", &[six, "<12 x i32>"], ", i32 2, i32 3, i32 4", "<8 x i32>");
-    cases.value(
-        &[],
-        six,
-        "%r = call <6 x i32> @llvm.matrix.column.major.load(ptr1 %in, i64 5, i1 false, i32 2, i32 3)",
-    );
+    let body = "%p = alloca <12 x i32>; store <12 x i32> %a, ptr %p;
+        call void @llvm.matrix.column.major.store(<6 x i32> %b, ptr %p, i64 4, i1 false, i32 3, i32 2);
+        %r = call <6 x i32> @llvm.matrix.column.major.load(ptr %p, i64 5, i1 false, i32 2, i32 3)";
+    cases.value(&["<12 x i32>", six], six, body);
     cases.value(&["i8", "i8"], mask, "%r = call <6 x i1> @llvm.get.active.lane.mask(i8 %a, i8 %b)");
     let strands = "{<3 x i32>, <3 x i32>}";
     cases.value(
