@@ -29,7 +29,8 @@ pub(super) fn convert(call: &mut Call<'_, '_>, _: OpKind) -> Lowered {
                 Some(fp_rounding_mode::RTN) => call.builder.unary(ocl::floor, value),
                 _ => value,
             };
-            if is_saturated && call.target.is_vulkan() {
+            // The decoration is for kernels only, and cannot follow a result that is split into limbs.
+            if is_saturated && (call.target.is_vulkan() || !call.target.has_int(to_width)) {
                 call.intrinsic(if is_to_signed { "fptosi.sat" } else { "fptoui.sat" }, value)
             } else {
                 let integer =

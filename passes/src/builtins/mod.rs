@@ -160,7 +160,11 @@ impl Lowering<'_> {
     fn call(&self, builder: &mut Builder<'_>, op: Op, callee: &Callee<'_>) -> Result<Rewrite> {
         let (cx, module, target, layout) = (builder.cx, self.scope.module, self.target, self.layout);
         let mut arguments: SmallVec<[Value; 8]> = builder.body.operands(op)[1..].into();
-        let passing = cx.get_items(builder.body.attributes(op), "parameters");
+        let declaration = cx.symbol(builder.body.operands(op)[0]).and_then(|name| module.function(name));
+        let passing = match cx.get_items(builder.body.attributes(op), "parameters") {
+            [] => declaration.map_or(&[][..], |function| cx.get_items(function.attributes, "parameters")),
+            stated => stated,
+        };
         let in_memory = |attributes: Attribute, key| cx.get_type(attributes, key).map(|ty| value_type(cx, callee, ty));
         for (argument, &attributes) in arguments.iter_mut().zip(passing) {
             if let Some(ty) = in_memory(attributes, "byval").filter(|_| !callee.meaning.op().is_some_and(takes_block)) {

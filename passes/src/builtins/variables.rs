@@ -236,7 +236,7 @@ fn read(builder: &mut Builder<'_>, layout: &DataLayout, place: Place, op: Op) ->
         Some(_) => cx.scalar_type(wanted) == cx.scalar_type(place.stated) && place.lane.is_none(),
         None => cx.int_width(wanted)? > 1 && cx.int_width(wanted) <= cx.int_width(place.stated),
     };
-    if !fits || place.offset % lane_size != 0 || first >= lanes {
+    if !fits || !place.offset.is_multiple_of(lane_size) || first >= lanes {
         return None;
     }
     let whole = builder.op(llvm::Load, ty, &[address]);

@@ -20,7 +20,7 @@ fn instructions_variables_and_constants_compute() {
         define spir_kernel void @k(ptr addrspace(1) %out, i32 %minus_two, i32 %one) {
           call void @_Z17__spirv_IAddCarryjj(ptr addrspace(1) sret(%pair) %out, i32 %minus_two, i32 5)
           %p1 = getelementptr %pair, ptr addrspace(1) %out, i64 1
-          call void @_Z18__spirv_ISubBorrowjj(ptr addrspace(1) sret(%pair) %p1, i32 %one, i32 3)
+          call void @_Z18__spirv_ISubBorrowjj(ptr addrspace(1) %p1, i32 %one, i32 3)
           %p2 = getelementptr %pair, ptr addrspace(1) %out, i64 2
           call void @_Z20__spirv_SMulExtendedii(ptr addrspace(1) sret(%pair) %p2, i32 %minus_two, i32 4)
           %up = call i32 @_Z33__spirv_ConvertFToU_Ruint_sat_rtpf(float 2.25)
