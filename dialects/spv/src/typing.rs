@@ -86,6 +86,7 @@ pub(crate) fn verify(v: &Verification<'_>) -> Result<()> {
         pseudo::JoinBits => {
             v.require(is_int(result) && (0..operands.len()).all(|at| is_int(v.operand_type(at))), "integers")
         }
+        pseudo::ByteSwap => v.require(cx.int_width(result).is_some_and(|width| width % 8 == 0), "whole bytes"),
         pseudo::ExtractBits => v.require(
             is_int(first) && is_int(result) && cx.bits(operands[1]).is_some(),
             "integers and a constant offset",

@@ -150,6 +150,16 @@ impl<'a, S: Splitter> Conversion<'a, S> {
         Ok(parts)
     }
 
+    /// The parts of a value that an operation uses.
+    fn used_parts(&mut self, body: &Body, value: Value) -> Result<Parts> {
+        let ty = body.type_of(self.cx, value);
+        if !value.is_constant() && !self.parts.contains_key(&value) && self.form(ty).whole != ty {
+            return Err(Error::invalid("a value is used in a block that is listed before the one that defines it")
+                .with_help("list each block after its dominators, as the first passes do"));
+        }
+        self.parts_of(value)
+    }
+
     fn whole_constants(&mut self, constants: &[Value]) -> Result<Vec<Value>> {
         let cx = self.cx;
         let whole = |&constant: &Value| match self.parts_of(constant)?[..] {
@@ -211,7 +221,8 @@ impl<'a, S: Splitter> Conversion<'a, S> {
     fn convert_op(&mut self, scope: &mut Scope<'_>, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
         for index in 0..builder.body.edges(op).len() {
             for argument in std::mem::take(&mut builder.body.edges_mut(op)[index].arguments) {
-                builder.body.edges_mut(op)[index].arguments.extend(self.parts_of(argument)?);
+                let parts = self.used_parts(builder.body, argument)?;
+                builder.body.edges_mut(op)[index].arguments.extend(parts);
             }
         }
         let ty = builder.body.result_type(op);
@@ -227,7 +238,7 @@ impl<'a, S: Splitter> Conversion<'a, S> {
         if !changes && !is_split {
             return Ok(Rewrite::Keep);
         }
-        let operands = builder.body.operands(op).iter().map(|&operand| self.parts_of(operand));
+        let operands = builder.body.operands(op).iter().map(|&operand| self.used_parts(builder.body, operand));
         let operands = operands.collect::<Result<SmallVec<[Parts; 4]>>>()?;
         if is_split {
             let parts = self.splitter.split_op(scope, builder, op, &operands)?;

@@ -143,6 +143,11 @@ impl Splitter for Converter<'_, '_> {
                 Some(width) => convert_address(scope, &out, source, result, width)?,
                 None => None,
             },
+            (ocl::select, [otherwise, then, mask]) if lacked.is_some() => {
+                let is_nonzero = || out.compare(spv::INotEqual, mask, &out.constant(out.width(mask), 0u8));
+                let condition = if cx.lanes(result).is_some() { out.is_negative(mask) } else { is_nonzero() };
+                Some(out.select(condition, then, otherwise).parts)
+            }
             _ => match indices_of(kind) {
                 Some(indices) => Some(by_parts(&out, op, &numbers, indices)),
                 None => self.expand(scope, &out, op, &numbers),

@@ -21,6 +21,7 @@ use super::storage::{Number, Storage, is_standard};
 use crate::driver::remove_dead_ops;
 use crate::driver::split::Parts;
 use crate::rewrite::{Engine, Form, Offer, Operand, Step};
+use crate::{Note, NoteKind};
 
 /// The price of a native operation that is not legal as it stands. The rewrite stage may yet know a form for it.
 const ILLEGAL_COST: u32 = 100_000;
@@ -198,10 +199,16 @@ impl<'a> Planner<'a> {
             offers.map(|&(rule, cost)| Offer { rule, cost }).collect()
         };
         let form = widest.engine.cheapest_form(shape.kind, wide, &shape.node_operands(), &offer)?;
-        Ok(match form.as_ref().and_then(|form| form.steps.last()) {
-            Some(&Step::Offered { index, .. }) => planners.swap_remove(index as usize),
-            _ => widest,
-        })
+        let Some(&Step::Offered { index, .. }) = form.as_ref().and_then(|form| form.steps.last()) else {
+            return Ok(widest);
+        };
+        if widest.explains {
+            let prices: String = offers.iter().map(|(rule, cost)| format!("\n{cost:>8}  {rule}")).collect();
+            let message =
+                format!("limbs chosen by {}; an i128 multiplication costs:{prices}", offers[index as usize].0);
+            widest.engine.session.note(Note::new(NoteKind::Explanation, None, message));
+        }
+        Ok(planners.swap_remove(index as usize))
     }
 
     /// The first error that a rule caused, which is why some operation may have had no form.

@@ -4,7 +4,7 @@ use spirula::passes::rewrite::Rewriting;
 use spirula::{Compiler, ErrorKind, NoteKind, Target};
 
 use super::{ANY_WIDTH, with_32_bit_limbs, without};
-use crate::support::{Assembly, HEADER, Launch, allowing, compile, compile_for, refusal, run};
+use crate::support::{Assembly, HEADER, Launch, allowing, clang, compile, compile_for, refusal, run};
 
 /// A kernel that loads `%a` and `%b` of type `from`, runs `lines`, and stores `%r` of type `to`.
 fn kernel(from: &str, lines: &str, to: &str) -> String {
@@ -111,6 +111,7 @@ fn rules_are_explained_and_can_be_disabled() {
     };
     let mut rewriting = Rewriting::default();
     assert!(explained(rewriting.clone()).contains("by compute-in-64-bit-limbs, carry-by-compare"));
+    assert!(explained(rewriting.clone()).contains("limbs chosen by hold-in-64-bit-limbs"));
     rewriting.disable("compute-in-64-bit-limbs").unwrap();
     assert!(explained(rewriting).contains("by compute-in-32-bit-limbs"));
 }
@@ -177,4 +178,17 @@ fn indices_and_addresses_may_have_any_width() {
                  %x = sext i40 %lane to i64; %y = zext i32 %c to i64; %r = mul i64 %x, %y";
     let launch = Launch::new("k").buffer(&[0xff, 0]).buffer(&[5, 6]).buffer(&[0_i64]);
     assert_eq!(run(&compile(kernel("i32", lines, "i64")), launch).get::<i64>(2), [-24]);
+}
+
+#[test]
+fn opencl_c_runs_without_narrow_or_64_bit_integers() {
+    let source = "kernel void k(global long2* p, global int* q) {
+        long2 a = p[0], b = p[1];
+        p[2] = select(a, mul_hi(a, b) + rotate(a, b), b);
+        p[3] = (long2)(select(a.x, clz(b.y), b.y), add_sat((short)q[0], (short)a.y) + (uchar)q[0] / (uchar)b.y);
+    }";
+    let output = compile_for(&without(&["Int8", "Int16", "Int64"]), clang(source, &["-O1"]));
+    assert_eq!(Assembly::of(&output).count("OpTypeInt"), 1);
+    let launch = Launch::new("k").buffer(&[5_i64 << 60, 30_000, -64, 3, 0, 0, 0, 0]).buffer(&[0x7f30]);
+    assert_eq!(run(&output, launch).get::<i64>(0)[4..], [(5 << 60) - 20, 30_000, 62, 32_767 + 16]);
 }
