@@ -5,6 +5,8 @@ use std::cmp::Ordering;
 use spirula_core::{Attribute, BigUint, Block, Builder, Context, Edge, OpKind, Result, Type, TypeKind, Value};
 use spirula_llvm as llvm;
 
+use crate::layout::lanes::width;
+
 pub(super) trait Build {
     /// Compares integers, pointers or floats, with a predicate as LLVM spells it.
     fn test(&mut self, predicate: &str, left: Value, right: Value) -> Value;
@@ -153,11 +155,6 @@ impl Build for Builder<'_> {
         self.enter(exit);
         self.arguments().first().copied()
     }
-}
-
-/// The bits of a lane of `ty`.
-pub(super) fn width(cx: &Context, ty: Type) -> u32 {
-    cx.scalar_width(ty).unwrap_or(1)
 }
 
 /// Integers of `width` bits, with the lanes of `like`.

@@ -5,8 +5,8 @@ use spirula_llvm as llvm;
 use spirula_spv::{self as spv, fp_rounding_mode, ocl};
 
 use super::Call;
-use super::build::{Build, int_like, integer_range, width};
-use crate::layout::lanes::{broadcast, construct};
+use super::build::{Build, int_like, integer_range};
+use crate::layout::lanes::{broadcast, construct, width};
 
 /// The rounding arguments that hold of a device as it is.
 pub(super) const DEFAULT_ROUNDING: &[&str] = &["round.dynamic", "round.tonearest"];

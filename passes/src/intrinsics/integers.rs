@@ -5,8 +5,8 @@ use spirula_llvm as llvm;
 use spirula_spv::{self as spv, ocl};
 
 use super::Call;
-use super::build::{Build, int_like, integer_range, width};
-use crate::layout::lanes::broadcast;
+use super::build::{Build, int_like, integer_range};
+use crate::layout::lanes::{broadcast, width};
 
 /// What an integer operation comes to on `i1`.
 #[derive(Clone, Copy)]

@@ -5,8 +5,8 @@ use spirula_llvm as llvm;
 use spirula_spv::{self as spv, ocl};
 
 use super::Call;
-use super::build::{Build, int_like, width};
-use crate::layout::lanes::{broadcast, construct, lane_count, lanes_of, member, shuffle};
+use super::build::{Build, int_like};
+use crate::layout::lanes::{broadcast, construct, lane_count, lanes_of, member, shuffle, width};
 
 /// The reductions that are not named as their step is.
 const REDUCTION_STEPS: &[(&str, &str)] =

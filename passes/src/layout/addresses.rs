@@ -134,7 +134,7 @@ fn advance(forms: &Forms<'_>, builder: &mut Builder<'_>, base: Value, index: Val
     builder.op(spv::ConvertUToPtr, builder.type_of(base), &[moved])
 }
 
-/// `base` plus `offset` bytes, counted in the plain type `preferred` if possible, which saves a cast when it is accessed.
+/// `base` plus `offset` bytes, counted in `preferred` if possible, which saves a cast when that is accessed.
 pub(super) fn offset_by(
     forms: &Forms<'_>,
     builder: &mut Builder<'_>,

@@ -1,16 +1,12 @@
 //! Cuts and joins integers, and expands the bitcasts that SPIR-V lacks.
 
-use spirula_core::{Body, Builder, Context, Op, Type, Value};
+use spirula_core::{Body, Builder, Op, Type, Value};
 use spirula_spv::{self as spv, pseudo};
 
 use super::forms::Forms;
-use super::lanes::{construct, lane_count, lanes_of, run_type, slice};
+use super::lanes::{construct, lane_count, lanes_of, run_type, slice, width};
 
-fn width(cx: &Context, ty: Type) -> u32 {
-    cx.scalar_width(ty).unwrap_or(1)
-}
-
-/// Lays the integers `sources` end to end, lowest first, and cuts integers of `widths` from them. Zeros follow the last.
+/// Lays the integers `sources` end to end, lowest first, and cuts integers of `widths` from them. Zeros follow.
 pub(super) fn regroup(
     builder: &mut Builder<'_>,
     sources: &[Value],

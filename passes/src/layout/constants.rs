@@ -153,7 +153,7 @@ fn array_of(cx: &Context, members: &[Value]) -> Value {
     cx.composite(cx.array_type(type_of(cx, members[0]), members.len() as u64), members)
 }
 
-/// The bytes of an initialiser, written in rising order. Addresses are not known yet, so they stay constants of their own.
+/// The bytes of an initialiser, written in rising order. Addresses are not known yet, so they stay as they are.
 struct Image<'a> {
     forms: &'a Forms<'a>,
     /// Constants of plain types that lie end to end.

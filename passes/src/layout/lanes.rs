@@ -12,6 +12,11 @@ pub(crate) fn lane_count(cx: &Context, ty: Type) -> u32 {
     cx.lanes(ty).unwrap_or(1)
 }
 
+/// The bits of a lane of `ty`.
+pub(crate) fn width(cx: &Context, ty: Type) -> u32 {
+    cx.scalar_width(ty).unwrap_or(1)
+}
+
 /// `count` lanes of `element`; a scalar if that is one.
 pub(super) fn run_type(cx: &Context, element: Type, count: u32) -> Type {
     if count == 1 { element } else { cx.vector_type(element, count) }

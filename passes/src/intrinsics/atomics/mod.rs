@@ -4,7 +4,8 @@
 //! 16 bits works on the aligned word that holds them.
 //!
 //! ```text
-//! llvm.atomicrmw(%p, %v) {operation = "nand"}   =>   loop(%old): %seen = spv.AtomicCompareExchange(%p, ~(%old & %v), %old)
+//! llvm.atomicrmw(%p, %v) {operation = "nand"}
+//!   =>   loop(%old): %seen = spv.AtomicCompareExchange(%p, ~(%old & %v), %old)
 //! ```
 
 mod cell;
