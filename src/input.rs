@@ -75,12 +75,12 @@ fn split_word(text: &[u8]) -> (&[u8], &[u8]) {
 fn skip_comments(mut text: &[u8]) -> &[u8] {
     loop {
         text = text.trim_ascii_start();
-        let end: &[u8] = match text {
-            [b'/', b'/', ..] => b"\n",
-            [b'/', b'*', ..] => b"*/",
+        let end = match text {
+            [b'/', b'/', ..] => text.iter().position(|byte| b"\r\n".contains(byte)),
+            [b'/', b'*', ..] => text.windows(2).position(|pair| pair == b"*/").map(|at| at + 2),
             _ => return text,
         };
-        text = text.windows(end.len()).position(|window| window == end).map_or(&[], |at| &text[at + end.len()..]);
+        text = end.map_or(&[], |end| &text[end..]);
     }
 }
 

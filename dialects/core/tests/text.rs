@@ -30,8 +30,10 @@ fn version_1_reads_and_prints_as_it_is_stored() {
 
 #[test]
 fn the_way_a_file_is_saved_does_not_matter() {
-    let saved = format!("\u{feff}// né\n{} // end", VERSION_1.trim_end()).replace('\n', "\r\n");
-    assert_eq!(read(&saved).unwrap().to_string(), VERSION_1);
+    let saved = format!("\u{feff}// né\n{} // end", VERSION_1.trim_end());
+    for line_end in ["\r\n", "\r"] {
+        assert_eq!(read(&saved.replace('\n', line_end)).unwrap().to_string(), VERSION_1);
+    }
 }
 
 #[test]

@@ -30,7 +30,7 @@ impl<'a> Cursor<'a> {
         let (token, rest) = self.rest.split_at(length);
         self.rest = rest.trim_ascii_start();
         while self.rest.starts_with("//") {
-            self.rest = self.rest.split_once('\n').map_or("", |(_, next)| next.trim_ascii_start());
+            self.rest = self.rest.split_once(['\n', '\r']).map_or("", |(_, next)| next.trim_ascii_start());
         }
         token
     }
