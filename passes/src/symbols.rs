@@ -82,9 +82,7 @@ impl Mentions {
     fn in_body(cx: &Context, body: &Body) -> Mentions {
         let (mut mentions, mut seen, mut called) = (Mentions::default(), FxHashSet::default(), FxHashSet::default());
         for op in body.all_ops() {
-            for value in body.uses(op).filter(|value| value.is_constant()) {
-                mentions.add(cx, value, &mut seen);
-            }
+            body.uses(op).filter(|value| value.is_constant()).for_each(|value| mentions.add(cx, value, &mut seen));
             if is_call(body.kind(op))
                 && let Some(callee) = body.operands(op).first().and_then(|&callee| cx.symbol(callee))
                 && called.insert(callee)

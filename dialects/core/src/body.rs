@@ -350,10 +350,17 @@ impl Body {
     /// Applies all replacements to the uses of `op`.
     #[inline]
     pub fn resolve_uses(&mut self, op: Op) {
-        if self.has_replacements {
-            let mut values = std::mem::take(&mut self.values);
-            self.map_uses(op, |value| resolve(&mut values, value));
-            self.values = values;
+        if !self.has_replacements {
+            return;
+        }
+        let OpRecord { first_operand, operand_count, links, .. } = self.ops[op.index()];
+        for value in &mut self.operands[first_operand as usize..][..operand_count as usize] {
+            *value = resolve(&mut self.values, *value);
+        }
+        if links != 0 {
+            for value in self.links[links as usize].edges.iter_mut().flat_map(|edge| &mut edge.arguments) {
+                *value = resolve(&mut self.values, *value);
+            }
         }
     }
 
@@ -362,16 +369,21 @@ impl Body {
         if std::mem::take(&mut self.has_replacements) {
             let arguments =
                 self.links.iter_mut().flat_map(|links| &mut links.edges).flat_map(|edge| &mut edge.arguments);
-            for value in self.operands.iter_mut().chain(arguments) {
-                *value = resolve(&mut self.values, *value);
-            }
+            self.operands.iter_mut().chain(arguments).for_each(|value| *value = resolve(&mut self.values, *value));
         }
     }
 }
 
-/// Follows replacements, and shortens the chain so that it is walked only once.
 #[inline]
 fn resolve(values: &mut [ValueRecord], value: Value) -> Value {
+    match values.get(value.0 as usize) {
+        Some(ValueRecord { definition: Definition::Replaced(_), .. }) => follow(values, value),
+        _ => value,
+    }
+}
+
+/// Follows replacements, and shortens the chain so that it is walked only once.
+fn follow(values: &mut [ValueRecord], value: Value) -> Value {
     let mut last = value;
     while let Some(&ValueRecord { definition: Definition::Replaced(next), .. }) = values.get(last.0 as usize) {
         last = next;
@@ -478,11 +490,10 @@ impl Body {
     }
 
     /// All operations, region by region.
+    #[inline]
     pub fn all_ops(&self) -> impl Iterator<Item = Op> {
-        self.all_regions()
-            .into_iter()
-            .flat_map(|region| self.blocks(region))
-            .flat_map(|&block| self.ops(block))
-            .copied()
+        let lists = self.all_regions().into_iter().flat_map(|region| self.blocks(region)).map(|&block| self.ops(block));
+        // One flat list is much quicker to step through than three nested iterators.
+        lists.collect::<Vec<_>>().concat().into_iter()
     }
 }

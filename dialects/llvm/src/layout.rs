@@ -8,6 +8,9 @@ use spirula_core::{Context, Error, Module, Result, Type, TypeKind};
 /// The vector alignments of clang's SPIR targets are LLVM's defaults, so this is all that differs.
 const DEFAULT_LAYOUT: &str = "e-i64:64";
 
+/// These are asked about too often to search the specifications each time.
+const COMMON_TYPES: [Type; 6] = [Type::I32, Type::I8, Type::F32, Type::I64, Type::I16, Type::F64];
+
 struct StructLayout {
     size: u64,
     align: u64,
@@ -19,6 +22,8 @@ pub struct DataLayout {
     pointer_width: u32,
     /// The specifications `i`, `f` and `v`: a letter, a width in bits and an alignment. Later ones win.
     alignments: Vec<(char, u64, u64)>,
+    /// The alignment of each of [`COMMON_TYPES`].
+    common: [u64; COMMON_TYPES.len()],
     structs: RwLock<FxHashMap<Type, Arc<StructLayout>>>,
 }
 
@@ -34,7 +39,8 @@ impl DataLayout {
             cx.get_str(module.attributes, "llvm.datalayout").filter(|text| !text.is_empty()).unwrap_or(DEFAULT_LAYOUT);
         let architecture = cx.get_str(module.attributes, "llvm.triple").and_then(|triple| triple.split('-').next());
         let defaults = [('i', 1, 1), ('i', 8, 1), ('i', 16, 2), ('i', 32, 4), ('i', 64, 4)];
-        let mut layout = DataLayout { pointer_width: 64, alignments: defaults.into(), structs: RwLock::default() };
+        let (common, structs) = Default::default();
+        let mut layout = DataLayout { pointer_width: 64, alignments: defaults.into(), common, structs };
         for specification in text.split('-') {
             layout.apply(specification)?;
         }
@@ -43,6 +49,7 @@ impl DataLayout {
             name if name == "spir" || name.starts_with("spirv32") => layout.pointer_width = 32,
             _ => layout.pointer_width = 64,
         }
+        layout.common = COMMON_TYPES.map(|ty| layout.find_alignment(cx, ty));
         Ok(layout)
     }
 
@@ -97,7 +104,15 @@ impl DataLayout {
     }
 
     /// The ABI alignment of `ty`.
+    #[inline]
     pub fn align(&self, cx: &Context, ty: Type) -> u64 {
+        match COMMON_TYPES.iter().position(|&common| common == ty) {
+            Some(position) => self.common[position],
+            None => self.find_alignment(cx, ty),
+        }
+    }
+
+    fn find_alignment(&self, cx: &Context, ty: Type) -> u64 {
         let stated = |letter| self.alignments.iter().rev().filter(move |entry| entry.0 == letter);
         let exact_or_natural = |letter| {
             let bits = self.bit_size(cx, ty);

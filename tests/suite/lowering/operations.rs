@@ -1,8 +1,10 @@
 use super::{LOAD_PAIR, compile, kernel, outputs, store_all};
 use crate::support::{self, Assembly, HEADER};
 
+type Row<T> = (&'static str, fn(T, T) -> bool);
+
 /// Runs each row's instruction, whose result is an `i1`, on `%a` and `%b`, and compares with the row's function.
-fn check_predicates<T: Copy + std::fmt::Debug>(prologue: &str, rows: &[(&str, fn(T, T) -> bool)], values: &[(i32, T)]) {
+fn check_predicates<T: Copy + std::fmt::Debug>(prologue: &str, rows: &[Row<T>], values: &[(i32, T)]) {
     let lines =
         rows.iter().enumerate().map(|(at, (text, _))| format!("%p{at} = {text}\n%r{at} = zext i1 %p{at} to i32\n"));
     let stores = store_all((0..rows.len()).map(|at| format!("%r{at}")));
@@ -18,7 +20,7 @@ fn check_predicates<T: Copy + std::fmt::Debug>(prologue: &str, rows: &[(&str, fn
 
 #[test]
 fn booleans_compute_as_one_bit_integers() {
-    let rows: &[(&str, fn(i32, i32) -> bool)] = &[
+    let rows: &[Row<i32>] = &[
         ("add i1 %a, %b", |a, b| (a + b) & 1 == 1),
         ("sub i1 %a, %b", |a, b| (a - b) & 1 == 1),
         ("mul i1 %a, %b", |a, b| a * b == 1),
@@ -46,7 +48,7 @@ fn booleans_compute_as_one_bit_integers() {
 
 #[test]
 fn float_comparisons_treat_nan_as_their_predicates_say() {
-    let rows: &[(&str, fn(f32, f32) -> bool)] = &[
+    let rows: &[Row<f32>] = &[
         ("fcmp false float %a, %b", |_, _| false),
         ("fcmp oeq float %a, %b", |a, b| a == b),
         ("fcmp ogt float %a, %b", |a, b| a > b),
