@@ -150,8 +150,9 @@ fn check(target: &Target, width: u32, operands: Operands, rows: usize) {
 fn the_smallest_widths_are_right_for_all_operands() {
     for width in [2, 3] {
         let spare = 0x5a5a_5a5au32 << width;
-        let row =
-            |index: u32| [index, index >> width, index * 3 + 1].map(|bits| BigUint::from(bits % (1 << width) | spare));
+        let row = |index: u32| {
+            [index, index >> width, index * 3 + 1].map(|bits| BigUint::from((bits % (1 << width)) | spare))
+        };
         check_rows(&Target::default(), width, Operands::Unknown, (0..1 << (2 * width)).map(row));
     }
 }

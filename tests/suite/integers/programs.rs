@@ -30,6 +30,7 @@ fn signed(number: &BigInt, width: u32) -> BigInt {
     number - (BigInt::from(number.bit((width - 1).into())) << width)
 }
 
+type Unary = fn(&BigInt, u32) -> BigInt;
 type Binary = fn(&BigInt, &BigInt, u32) -> BigInt;
 
 fn saturate(number: BigInt, width: u32) -> BigInt {
@@ -68,7 +69,7 @@ const INTRINSICS: &[(&str, Binary)] = &[
     ("sadd.sat", |a, b, w| saturate(signed(a, w) + signed(b, w), w)),
 ];
 /// With whether they take a flag.
-const UNARY_INTRINSICS: &[(&str, bool, fn(&BigInt, u32) -> BigInt)] = &[
+const UNARY_INTRINSICS: &[(&str, bool, Unary)] = &[
     ("ctpop", false, |a, _| a.magnitude().count_ones().into()),
     ("ctlz", true, |a, w| (u64::from(w) - a.bits()).into()),
     ("cttz", true, |a, w| a.trailing_zeros().unwrap_or(w.into()).into()),
