@@ -1,7 +1,7 @@
 //! The instructions that are LLVM's own: arithmetic, comparisons, casts, calls and branches.
 
 use rustc_hash::FxHashMap;
-use spirula_core::{Context, Flags, OpKind, Result, Type, Value};
+use spirula_core::{Context, Flags, OpKind, Result, Traits, Type, TypeKind, Value};
 use spirula_llvm as llvm;
 use spirula_spv as spv;
 
@@ -69,6 +69,11 @@ pub(super) fn raise(site: &mut Site<'_, '_>) -> Result<Option<Rewrite>> {
     let first = site.operands.first().map_or(Type::VOID, |&first| site.type_of(first));
     let flags = site.builder.body.flags(op);
     if CONVERSIONS.contains(&kind) && !site.conversion_suffixes(false).is_empty() {
+        return Ok(None);
+    }
+    // LLVM only moves values of target types, such as cooperative matrices, and computes nothing with them.
+    let is_opaque = |ty| matches!(cx.type_kind(ty), TypeKind::Dialect(..));
+    if kind != spv::Select && cx.has_traits(kind, Traits::PURE) && (is_opaque(first) || is_opaque(ty)) {
         return Ok(None);
     }
     if let Some(&(_, name)) = INTRINSICS.iter().find(|row| row.0 == kind) {

@@ -5,7 +5,7 @@ use spirula::passes::lift::Builtins;
 use spirula::{Output, lift};
 
 use super::recompiling::{check_instructions, check_memory};
-use super::{BUILTINS, INSTRUCTIONS, MEMORY, assemble};
+use super::{BUILTINS, INSTRUCTIONS, MEMORY, PREAMBLE, assemble};
 use crate::support::{Argument, Assembly, HEADER, Image, Launch, clang, compile, output_of, run};
 
 const SPELLINGS: [Builtins; 2] = [Builtins::OpenCl, Builtins::Spirv];
@@ -130,6 +130,17 @@ fn names_and_constants_are_spelt_exactly() {
     ];
     let source = format!("{HEADER}{} i64 0, i64 2)\n", globals.join("\n"));
     assert_holds(&lifted(&compile(source).bytes(), Builtins::OpenCl), &globals);
+}
+
+#[test]
+fn arithmetic_on_a_cooperative_matrix_stays_an_instruction() {
+    let text = format!(
+        "{PREAMBLE}OpDecorate %f LinkageAttributes \"f\" Export\n%i = OpTypeInt 32 0\n%two = OpConstant %i 2
+        %m = OpTypeCooperativeMatrixKHR %i %two %two %two %two\n%t = OpTypeFunction %i %m
+        %f = OpFunction %i None %t\n%x = OpFunctionParameter %m\n%entry = OpLabel\n%sum = OpIAdd %m %x %x
+        %first = OpCompositeExtract %i %sum 0\nOpReturnValue %first\nOpFunctionEnd"
+    );
+    assert_holds(&lifted(&assemble(&text), Builtins::OpenCl), &["__spirv_IAdd", "__spirv_CompositeExtract"]);
 }
 
 #[test]
