@@ -94,6 +94,7 @@ const ADDRESS_SPACES: &[(u32, u32)] = &[
     (5, storage_class::DeviceOnlyALTERA),
     (6, storage_class::HostOnlyALTERA),
     (7, storage_class::Input),
+    (9, storage_class::CodeSectionINTEL),
     (10, storage_class::Private),
 ];
 

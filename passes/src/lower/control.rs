@@ -63,13 +63,15 @@ impl Lowering<'_> {
     pub(super) fn call(&mut self, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
         let (cx, operands) = (self.cx, builder.body.operands(op));
         let Some(callee) = operands.first().and_then(|&callee| self.module.function(cx.symbol(callee)?)) else {
-            return Err(Error::unsupported("an indirect call needs function pointers, which are not supported")
-                .with_help("call each possible function by its name, under a switch"));
+            return self.call_through_pointer(builder, op);
         };
         let (name, (result, parameters)) = (cx.text(callee.name), cx.signature(callee.ty));
         let arguments = operands[1..].iter().map(|&argument| builder.type_of(argument));
         if result == builder.body.result_type(op) && arguments.eq(parameters.iter().copied()) {
             return Ok(self.turn_into(builder, op, spv::FunctionCall));
+        }
+        if !is_variadic(self, callee.ty) && self.target.allows_op(spv::FunctionPointerCallINTEL) {
+            return self.call_through_pointer(builder, op);
         }
         Err(if is_variadic(self, callee.ty) && operands.len() > parameters.len() + 1 {
             Error::unsupported(format!("`@{name}` takes variable arguments, and in SPIR-V only `printf` does"))

@@ -12,6 +12,7 @@ mod casts;
 mod composites;
 mod control;
 mod freeze;
+mod indirect_calls;
 
 use rustc_hash::FxHashMap;
 use spirula_core::{Attribute, Builder, Context, Module, Op, OpKind, Result, Type, Value};
@@ -20,6 +21,7 @@ use spirula_spv::Target;
 
 pub(crate) use self::arithmetic::{FLOAT_COMPARISONS, INTEGER_COMPARISONS, direct_equivalent};
 pub(crate) use self::casts::{address_space_casts, storage_class_of};
+pub(crate) use self::indirect_calls::needs_function_pointers;
 use crate::Session;
 use crate::driver::{Rewrite, for_each_body, rewrite_ops};
 use crate::pipeline::Stage;

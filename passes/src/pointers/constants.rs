@@ -1,13 +1,13 @@
 //! Constants with typed pointers. An LLVM constant expression becomes an `OpSpecConstantOp`.
 
 use rustc_hash::FxHashMap;
-use spirula_core::{Attribute, Constant, ConstantKind, Error, Module, OpKind, Result, Type, Value};
+use spirula_core::{Attribute, Constant, ConstantKind, Module, OpKind, Result, Type, Value};
 use spirula_llvm as llvm;
 use spirula_spv as spv;
 
 use super::access_chains::{Step, chain_kind};
 use super::types::Types;
-use crate::lower::{address_space_casts, direct_equivalent};
+use crate::lower::{address_space_casts, direct_equivalent, needs_function_pointers};
 
 pub(super) struct Constants<'a> {
     module: &'a Module,
@@ -49,15 +49,14 @@ impl<'a> Constants<'a> {
         }
         let (cx, ty) = (self.types.cx, self.types.convert(constant.ty)?);
         let converted = match constant.kind {
-            ConstantKind::Address(name) => {
-                self.module.global(name).map(|global| global.address(cx)).ok_or_else(|| {
-                    Error::unsupported(format!(
-                        "the address of the function `@{}` is taken, and function pointers are not supported",
-                        cx.text(name)
-                    ))
-                    .with_help("call each possible function by its name, under a switch")
-                })?
-            }
+            ConstantKind::Address(name) => match (self.module.global(name), self.module.function(name)) {
+                (Some(global), _) => global.address(cx),
+                (_, Some(function)) if self.types.has_function_pointers => {
+                    let ty = self.types.pointer_to(constant.ty, function.ty)?;
+                    cx.expression(spv::ConstantFunctionPointerINTEL, ty, &[function.address(cx)])
+                }
+                _ => return Err(needs_function_pointers(&format!("the address of the function `@{}`", cx.text(name)))),
+            },
             ConstantKind::Composite(members) => {
                 let member = |(index, &member)| self.convert_to(member, cx.member_type(ty, index).unwrap_or(ty));
                 let converted = (0..).zip(members).map(member).collect::<Result<Vec<_>>>()?;

@@ -10,6 +10,7 @@ pub(super) struct Types<'a> {
     pub(super) cx: &'a Context,
     /// What a pointer points to when nothing says: a byte, where the target has one.
     pub(super) default_pointee: Type,
+    pub(super) has_function_pointers: bool,
     converted: FxHashMap<Type, Type>,
     pointers: FxHashMap<(u32, Type), Type>,
 }
@@ -17,7 +18,14 @@ pub(super) struct Types<'a> {
 impl<'a> Types<'a> {
     pub(super) fn new(cx: &'a Context, target: &Target) -> Types<'a> {
         let default_pointee = if target.has_int(8) { Type::I8 } else { Type::I32 };
-        Types { cx, default_pointee, converted: FxHashMap::default(), pointers: FxHashMap::default() }
+        let has_function_pointers = target.allows_capability(spirula_spv::capability::FunctionPointersINTEL);
+        Types {
+            cx,
+            default_pointee,
+            has_function_pointers,
+            converted: FxHashMap::default(),
+            pointers: FxHashMap::default(),
+        }
     }
 
     /// `ty`, with each opaque pointer in it pointing to the default.

@@ -2,6 +2,7 @@
 
 #![cfg(feature = "llvm")]
 
+mod function_pointers;
 mod handles;
 mod names;
 mod running;

@@ -95,7 +95,7 @@ fn memory_that_spirv_lacks_is_refused() {
         ("@g = addrspace(1) global ptr addrspace(1) @g", "its own address"),
         ("@g = global i32 0\ndefine spir_func ptr @f() {\nret ptr @g\n}", "address space 0"),
         ("define spir_func void @f(ptr addrspace(77) %p) {\nret void\n}", "address space 77"),
-        ("define spir_func ptr @f() {\nret ptr @f\n}", "function pointers"),
+        ("define spir_func ptr @f() {\nret ptr @f\n}", "SPV_INTEL_function_pointers"),
     ];
     for (text, cause) in cases {
         let message = refusal(text);
