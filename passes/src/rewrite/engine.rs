@@ -50,6 +50,7 @@ pub(crate) struct Offer {
 pub(crate) struct Candidate<'a> {
     pub(crate) entry: &'a Entry,
     pub(crate) needs: SmallVec<[Need; 3]>,
+    pub(crate) need_bits: u64,
     pub(crate) commutes: bool,
     /// Whether it is built in and its left side is one operation, so that its match adds nothing to a window.
     pub(crate) is_flat: bool,
@@ -62,7 +63,7 @@ impl Candidate<'_> {
     pub(crate) fn may_match<T: Copy + Eq>(&self, operands: &[T], meets: impl Fn(usize, Need) -> bool) -> bool {
         let meets = |position: usize, need: Need| match need {
             Need::Nothing | Need::Unclear => true,
-            Need::Repeat => operands.windows(2).any(|pair| pair[0] == pair[1]) || operands.len() > 2,
+            Need::Repeat => operands.windows(2).any(|pair| pair[0] == pair[1]),
             _ => position < operands.len() && meets(position, need),
         };
         let in_order = |swap: usize| {
@@ -181,6 +182,7 @@ impl<'a> Engine<'a> {
             let commutes = info.traits().contains(Traits::COMMUTATIVE);
             (!(only_if_illegal && is_always_legal)).then_some(Candidate {
                 entry,
+                need_bits: needs.iter().fold(0, |bits, need| bits | need.bit()),
                 needs,
                 commutes,
                 is_flat,

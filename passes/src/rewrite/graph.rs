@@ -127,6 +127,8 @@ pub(crate) struct Graph<'a> {
     target: &'a Target,
     pub(crate) offers: Vec<Reasons<'a>>,
     pub(crate) prices: Vec<Price>,
+    /// How many nodes there were before any rule applied.
+    pub(crate) original_size: usize,
     /// The classes that took the place of others.
     pub(crate) collapses: Vec<(Id, Reasons<'a>)>,
 }
@@ -135,7 +137,7 @@ impl<'a> Graph<'a> {
     pub(crate) fn new(cx: &'a Context, target: &'a Target) -> Graph<'a> {
         let pending = Facts { ty: Type::VOID, known: KnownBits::UNKNOWN, constant: None };
         let egraph = EGraph::new(Tables { cx, types: Vec::new(), constants: Vec::new(), pending });
-        Graph { egraph, cx, target, offers: Vec::new(), prices: Vec::new(), collapses: Vec::new() }
+        Graph { egraph, cx, target, offers: Vec::new(), prices: Vec::new(), original_size: 0, collapses: Vec::new() }
     }
 
     /// How many nodes were ever added.
@@ -199,7 +201,11 @@ impl<'a> Graph<'a> {
         self.egraph[class].nodes.clear();
         self.egraph[class].data.known = KnownBits::UNKNOWN;
         self.egraph.union(form, class);
-        self.collapses.push((form, reasons));
+        // A constant that the window had anyway owes nothing to a new form that folds to it.
+        let is_original = |class: Id| usize::from(class) < self.original_size;
+        if is_original(class) || !is_original(form) || self.facts(form).constant.is_none() {
+            self.collapses.push((form, reasons));
+        }
         true
     }
 

@@ -61,6 +61,20 @@ pub(crate) enum Need {
     Repeat,
 }
 
+impl Need {
+    /// A bit that stands for it in a set. Operations share bits, so a set only tells which needs are not met.
+    #[inline]
+    pub(crate) fn bit(self) -> u64 {
+        match self {
+            Need::Nothing | Need::Unclear => 0,
+            Need::Constant => 1,
+            Need::Zero => 2,
+            Need::Repeat => 4,
+            Need::Op(kind) => 8 << (kind.index() % 61),
+        }
+    }
+}
+
 /// A rule, perhaps not yet read.
 pub(crate) struct Entry {
     file: Arc<File>,

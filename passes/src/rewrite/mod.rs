@@ -75,6 +75,11 @@ fn run(module: &mut Module, session: &Session<'_>, stage: engine::Stage) -> Resu
     engine.optimize &= !changes_float_environment(module);
     for_each_body(module, session, |scope, body| sweep::rewrite_body(&engine, scope, body))?;
     engine.finish();
+    if engine.has_added_rules() {
+        // Inference does not know all that an operation asks of its operands.
+        let help = "an added rule may have made this operation; `--explain` shows which rules apply";
+        spirula_core::verify(module).map_err(|error| error.with_help(help))?;
+    }
     Ok(())
 }
 

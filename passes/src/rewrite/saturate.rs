@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use egg::Id;
 use smallvec::{SmallVec, smallvec};
-use spirula_core::{Flags, OpKind, Result, Type, Value};
+use spirula_core::{Context, Flags, OpKind, Result, Type, Value};
 use spirula_spv as spv;
 
 use super::engine::{Engine, Offer, Operand, Stage};
@@ -57,6 +57,7 @@ pub(crate) struct Saturation<'a, 'g> {
 impl<'a> Saturation<'a, '_> {
     /// Returns false if `limits` were reached. Legal forms are found regardless.
     pub(crate) fn run(mut self, limits: Limits) -> Result<bool> {
+        self.graph.original_size = self.graph.size();
         let mut is_complete = true;
         if self.engine.stage == Stage::Final {
             if self.engine.has_added_rules() {
@@ -175,7 +176,11 @@ impl<'a> Saturation<'a, '_> {
             let literal = match &rule.nodes[node] {
                 Pattern::Literal(literal) => *literal,
                 Pattern::Computed(number) => Literal::Integer(number.evaluate(found)?),
-                _ => return Some((ty, None)),
+                Pattern::Op { kind, operands, .. } => {
+                    let source = operands.first().map_or(Some(ty), |&operand| rule.type_of(operand, found))?;
+                    return widths_fit(cx, *kind, source, ty).then_some((ty, None));
+                }
+                Pattern::Variable(_) => return None,
             };
             Some((ty, Some(literal.constant(cx, ty)?)))
         };
@@ -223,6 +228,17 @@ impl<'a> Saturation<'a, '_> {
 /// Whether `kind` must change the type of its operand, and so stands for nothing where a rule makes it keep it.
 pub(crate) fn is_conversion(kind: OpKind) -> bool {
     matches!(kind, spv::UConvert | spv::SConvert | spv::FConvert | spv::Bitcast)
+}
+
+/// Whether `kind` can make a `result` of a `source`, where that takes more than their being numbers.
+pub(crate) fn widths_fit(cx: &Context, kind: OpKind, source: Type, result: Type) -> bool {
+    match kind {
+        spv::Bitcast => cx.scalar_width(source) == cx.scalar_width(result),
+        spv::ocl::u_upsample | spv::ocl::s_upsample => {
+            cx.int_width(source).map(|width| 2 * width) == cx.int_width(result)
+        }
+        _ => true,
+    }
 }
 
 impl Rule {

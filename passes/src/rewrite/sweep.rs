@@ -3,11 +3,11 @@
 //! Where a rule might look for an illegal operation inside its left side, a first sweep leaves those for their users
 //! to match, and a second gives them legal forms.
 
-use smallvec::SmallVec;
-use spirula_core::{Attribute, Body, Builder, Op, Result, Value};
+use smallvec::{SmallVec, smallvec};
+use spirula_core::{Attribute, Body, Builder, Error, Op, Result, Value};
 use spirula_spv::{self as spv, decoration};
 
-use super::engine::{Choice, Engine};
+use super::engine::Engine;
 use super::fold::is_plain;
 use super::form::{Form, Step, Window};
 use super::known::{KnownBits, tracked_width};
@@ -144,8 +144,7 @@ impl Sweep<'_, '_> {
 
     #[inline(never)]
     fn rewrite(&mut self, builder: &mut Builder<'_>, op: Op, members: Members, depth: u32) -> Result<Option<Value>> {
-        let (engine, root) = (self.engine, builder.body.first_result(op));
-        let attributes = builder.body.attributes(op);
+        let (engine, root, attributes) = (self.engine, builder.body.first_result(op), builder.body.attributes(op));
         let members = if attributes == Attribute::EMPTY { members } else { Members::new() };
         let mut values = Values::new();
         View { engine, body: builder.body, states: &self.states }.cut(root, members, &mut self.window, &mut values);
@@ -169,8 +168,10 @@ impl Sweep<'_, '_> {
         if engine.session.explain {
             self.notes.push(engine.explain(place(), &self.window.steps, choice.old_cost, form));
         }
-        let attributes = if is_one_op { attributes } else { Attribute::EMPTY };
-        self.build(builder, root, form, &choice, &values, attributes, depth).map(Some)
+        if !is_one_op {
+            builder.body.set_attributes(op, Attribute::EMPTY);
+        }
+        self.build(builder, op, form, &choice.existing, &values, depth)
     }
 
     /// Keeps a decorated operation from being folded as if it were not.
@@ -184,59 +185,65 @@ impl Sweep<'_, '_> {
         }
     }
 
-    /// Builds `form` in the place of `root`. Uses are counted first, so that each new operation sees what is shared.
-    #[allow(clippy::too_many_arguments)]
+    /// Builds `form` in the place of `root`, which becomes its last operation if that is new. Uses are counted first, so
+    /// that each new operation sees what is shared.
     fn build(
         &mut self,
         builder: &mut Builder<'_>,
-        root: Value,
+        root: Op,
         form: &Form,
-        choice: &Choice,
+        existing: &[Option<u32>],
         window_values: &[Value],
-        attributes: Attribute,
         depth: u32,
-    ) -> Result<Value> {
+    ) -> Result<Option<Value>> {
+        let (result, last) = (builder.body.first_result(root), form.steps.len() - 1);
         let mut uses: SmallVec<[u32; 16]> = SmallVec::from_elem(0, form.steps.len());
-        uses[form.steps.len() - 1] = root.local_index().map_or(0, |index| self.states[index].uses);
-        for (step, _) in form.steps.iter().zip(&choice.existing).filter(|(_, existing)| existing.is_none()) {
+        uses[last] = result.local_index().map_or(0, |index| self.states[index].uses);
+        for (step, _) in form.steps.iter().zip(existing).filter(|(_, existing)| existing.is_none()) {
             step.operands().iter().for_each(|&operand| uses[operand as usize] += 1);
         }
-        for (existing, &uses) in choice.existing.iter().zip(&uses) {
+        for (existing, &uses) in existing.iter().zip(&uses) {
             if let Some(index) = existing.and_then(|step| window_values[step as usize].local_index()) {
                 self.states[index].uses += uses;
             }
         }
         self.release(builder.body, root);
-        let mut values: SmallVec<[Value; 16]> = SmallVec::new();
-        for ((step, existing), uses) in form.steps.iter().zip(&choice.existing).zip(uses) {
-            let value = match (existing, step) {
-                (Some(step), _) => window_values[*step as usize],
+        let mut values = Values::new();
+        for (position, step) in form.steps.iter().enumerate() {
+            let value = match (existing[position], step) {
+                (Some(step), _) => window_values[step as usize],
                 (_, &Step::Op { kind, flags, ty, ref operands }) => {
                     let operands: SmallVec<[Value; 3]> = operands.iter().map(|&step| values[step as usize]).collect();
-                    let op = builder.body.create_op(kind, &[ty], &operands, builder.location);
+                    let op = if position == last {
+                        builder.body.set_kind(root, kind);
+                        builder.body.set_operands(root, &operands);
+                        root
+                    } else {
+                        self.states.push(State { uses: uses[position], ..State::default() });
+                        builder.body.create_op(kind, &[ty], &operands, builder.location)
+                    };
                     builder.body.set_flags(op, flags);
-                    builder.body.set_attributes(op, attributes);
-                    self.states.push(State { uses, ..State::default() });
                     self.visit(builder, op, depth + 1)?.unwrap_or_else(|| {
-                        builder.append(op);
+                        if op != root {
+                            builder.append(op);
+                        }
                         builder.body.first_result(op)
                     })
                 }
                 (_, &Step::Constant(value)) => value,
-                (_, Step::Input { .. } | Step::Offered { .. }) => root,
+                _ => return Err(Error::internal("a chosen form uses a value that is not in its window")),
             };
             values.push(value);
         }
-        let result = values[values.len() - 1];
-        if let Some(index) = result.local_index() {
+        if let Some(index) = values[last].local_index() {
             self.states[index].is_replacement = true;
         }
-        Ok(result)
+        Ok(Some(values[last]).filter(|&value| value != result))
     }
 
-    /// Takes back the uses by the operation that gives `root`, and by those that only it needed.
-    fn release(&mut self, body: &Body, root: Value) {
-        let mut dead: SmallVec<[Op; 8]> = body.defining_op(root).into_iter().collect();
+    /// Takes back the uses by `root`, and by those that only it needed.
+    fn release(&mut self, body: &Body, root: Op) {
+        let mut dead: SmallVec<[Op; 8]> = smallvec![root];
         while let Some(op) = dead.pop() {
             for &operand in body.operands(op) {
                 let Some(state) = operand.local_index().map(|index| &mut self.states[index]) else { continue };

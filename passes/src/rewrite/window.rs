@@ -57,23 +57,22 @@ impl View<'_, '_> {
     /// The operations that rules match at `op`; `None` if no rule matches.
     pub(crate) fn matched(&self, op: Op, kind: &Kind<'_>, is_illegal: bool) -> Result<Option<Members>> {
         let (operands, root) = (self.body.operands(op), self.body.first_result(op));
-        let mut heads = [Need::Nothing; 3];
-        for (head, &operand) in heads.iter_mut().zip(operands) {
-            *head = match self.body.defining_op(operand) {
-                Some(op) => Need::Op(self.body.kind(op)),
-                None if operand.is_constant() && self.engine.cx.is_zero(operand) => Need::Zero,
-                None if operand.is_constant() => Need::Constant,
-                None => Need::Nothing,
-            };
-        }
-        let meets = |position: usize, need: Need| {
-            heads.get(position).is_none_or(|&head| head == need || (head, need) == (Need::Zero, Need::Constant))
+        let head = |&operand: &Value| match self.body.defining_op(operand) {
+            Some(op) => Need::Op(self.body.kind(op)).bit(),
+            None if !operand.is_constant() => 0,
+            None if self.engine.cx.is_zero(operand) => Need::Constant.bit() | Need::Zero.bit(),
+            None => Need::Constant.bit(),
         };
+        let repeats = if operands.windows(2).any(|pair| pair[0] == pair[1]) { Need::Repeat.bit() } else { 0 };
+        let met = operands.iter().map(head).fold(repeats, |met, bits| met | bits);
         // An illegal operation gets its window whatever matches.
         let (mut members, mut is_added) = (is_illegal.then(Members::new), false);
         for candidate in &kind.rules {
-            let is_needless = candidate.only_if_illegal && !is_illegal || candidate.is_flat && members.is_some();
-            if is_needless || !candidate.may_match(operands, meets) {
+            if candidate.need_bits & !met != 0
+                || candidate.only_if_illegal && !is_illegal
+                || candidate.is_flat && members.is_some()
+                || !candidate.may_match(operands, |position, need| head(&operands[position]) & need.bit() != 0)
+            {
                 continue;
             }
             let rule = candidate.entry.rule()?;

@@ -71,6 +71,12 @@ fn a_rule_may_rely_on_what_its_left_side_leaves_undefined() {
 }
 
 #[test]
+fn an_identity_of_polynomials_is_proved() {
+    let rule = "(rule factor (spv.IAdd (spv.IMul ?a ?b) (spv.IMul ?a ?c)) (spv.IMul ?a (spv.IAdd ?b ?c)))";
+    assert_eq!(check(rule)[0].verdict, Verdict::Proved);
+}
+
+#[test]
 fn a_rule_that_cannot_be_computed_is_not_called_tested() {
     assert_eq!(check("(rule r (ocl.tgamma ?x) ?x)")[0].verdict, Verdict::Unchecked);
 }

@@ -49,6 +49,30 @@ fn a_rule_applies_to_each_lane_of_a_vector() {
 }
 
 #[test]
+fn a_rule_applies_only_at_the_types_that_fit_its_right_side() {
+    let rule = "(rule flip (spv.FNegate ?x) (spv.Bitcast (spv.BitwiseXor (as i32 (spv.Bitcast ?x)) 0x80000000)))";
+    let compiler = costing(Target::default(), &[("spv.FNegate", 100)]).with_rewriting(with_rules(rule));
+    for (ty, negations) in [("float", 0), ("<2 x float>", 0), ("double", 1)] {
+        let (_, assembly) = build(compiler.clone(), &kernel(ty, &format!("%r = fneg {ty} %a"), &["r"]));
+        assert_eq!(assembly.count("OpFNegate"), negations, "{ty}");
+    }
+}
+
+#[test]
+fn one_instruction_with_two_results_is_chosen_for_both_of_their_users() {
+    let rules = "(rule low (spv.IMul ?x ?y) (spv.CompositeExtract (spv.UMulExtended ?x ?y) 0))
+                 (rule high (ocl.u_mul_hi ?x ?y) (spv.CompositeExtract (spv.UMulExtended ?x ?y) 1))
+                 (rule look (spv.BitwiseXor ?x ?y) (spv.BitwiseXor ?y ?x))";
+    let body = "%l = mul i32 %a, %b\n%h = call spir_func i32 @_Z6mul_hijj(i32 %a, i32 %b)\n%r = xor i32 %l, %h";
+    let mut target = Target::default();
+    target.avoid.clear();
+    let compiler = costing(target, &[("spv.UMulExtended", 5)]).with_rewriting(with_rules(rules));
+    let (_, assembly) =
+        build(compiler, &(kernel("i32", body, &["r"]) + "declare spir_func i32 @_Z6mul_hijj(i32, i32)"));
+    assert_eq!(["OpUMulExtended", "OpIMul", "OpExtInst"].map(|pattern| assembly.count(pattern)), [1, 0, 0]);
+}
+
+#[test]
 fn without_optimisation_or_when_turned_off_a_rule_does_not_apply() {
     assert!(build(times_nine(&[("spv.IMul", 100)]).with_optimization(false), &scale()).1.has("OpIMul"));
     let mut rewriting = with_rules(TIMES_NINE);

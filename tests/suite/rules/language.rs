@@ -39,6 +39,7 @@ fn mistakes_are_reported_at_their_line_and_column() {
 fn a_byte_order_mark_and_carriage_returns_change_nothing() {
     let windows = format!("\u{feff}{}", EXAMPLES.replace('\n', "\r\n"));
     assert_eq!(with_rules(&windows).list(), with_rules(EXAMPLES).list());
+    assert_eq!(with_rules(&EXAMPLES.replace('\n', "\r")).list().len(), with_rules(EXAMPLES).list().len());
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod checking;
 #[cfg(feature = "llvm")]
 mod engine;
+mod evaluator;
 #[cfg(feature = "llvm")]
 mod fma;
 mod language;

@@ -10,7 +10,7 @@ use crate::rewrite::known::KnownBits;
 use crate::rewrite::language::condition::{Bindings, Expression, Feature, Operator, Property};
 use crate::rewrite::language::typing::{Element, class, pair_member};
 use crate::rewrite::language::{Pattern, Rule};
-use crate::rewrite::saturate::is_conversion;
+use crate::rewrite::saturate::{is_conversion, widths_fit};
 
 /// The native widths, and one that is not: rules also apply to integers of any width.
 const WIDTHS: [u32; 5] = [8, 16, 24, 32, 64];
@@ -148,12 +148,8 @@ impl<'a> Case<'a> {
                 Pattern::Literal(literal) => Step::Constant(literal.constant(cx, ty)?),
                 Pattern::Op { kind, flags, inherits, ref operands, .. } => {
                     let source = operands.first().map_or(ty, |&operand| self.types[operand]);
-                    let fits = match kind {
-                        _ if is_conversion(kind) && source == ty => node > rule.left,
-                        spv::Bitcast => bit_width(cx, source) == bit_width(cx, ty),
-                        ocl::u_upsample | ocl::s_upsample => 2 * bit_width(cx, source) == bit_width(cx, ty),
-                        _ => true,
-                    };
+                    let fits =
+                        widths_fit(cx, kind, source, ty) && !(is_conversion(kind) && source == ty && node <= rule.left);
                     let flags = if inherits { flags | inherited } else { flags };
                     fits.then(|| Step::Op {
                         kind,

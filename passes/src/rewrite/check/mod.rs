@@ -100,7 +100,7 @@ impl Rewriting {
         let subjects: Vec<Subject<'_>> = native.chain(written.map(Subject::Written)).collect();
         let check = |solver: &mut Solver<'_>, subject: &Subject<'_>| {
             let is_added = matches!(subject, Subject::Written(entry) if entry.purpose() == Purpose::Added);
-            solver.effort = if is_added { 4 * EFFORT } else { EFFORT };
+            solver.effort = if is_added { 2 * EFFORT } else { EFFORT };
             let (name, (verdict, detail)) = match *subject {
                 Subject::Written(entry) => (entry.name(), check_rule(&cx, entry.rule()?, solver)?),
                 Subject::Native(name @ KNOWN_BITS) => (name, native::check_known_bits(&cx)),

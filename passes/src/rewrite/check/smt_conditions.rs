@@ -120,6 +120,9 @@ impl<'a> Conditions<'a> {
                 let is_constant = self.property(Property::IsConstant, node)?.value;
                 return Some(Term { value, defined: format!("(= {is_constant} {})", literal(1)) });
             }
+            Property::Zeros | Property::Ones | Property::Highest if width > 64 => {
+                return Some(Term { value: literal(0), defined: "false".into() });
+            }
             Property::IsConstant => self.free(key, 1, |is| format!("(or (= {is} #b0) (not p{node}))")),
             Property::Zeros => self.free(key, width, |bits| format!("(or p{node} (= {zero} (bvand {bits} v{node})))")),
             Property::Ones => self.free(key, width, |bits| format!("(or p{node} (= {bits} (bvand {bits} v{node})))")),

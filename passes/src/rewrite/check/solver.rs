@@ -12,7 +12,9 @@ use super::interpreter::{Datum, Sample};
 use super::smt::script;
 use crate::rewrite::language::condition::{Expression, Operator, Property};
 
-const TACTIC: &str = "(then simplify solve-eqs simplify bit-blast sat)";
+/// Multiplying out settles identities of polynomials, which are hopeless bit by bit.
+const TACTIC: &str = "(or-else (then (using-params simplify :som true) propagate-values fail-if-undecided) \
+                      (then simplify solve-eqs simplify bit-blast sat))";
 
 /// What z3 is asked to print after each answer.
 const END: &str = "end-of-answer";

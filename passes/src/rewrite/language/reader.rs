@@ -95,7 +95,7 @@ impl<'a> Source<'a> {
     fn skip_blanks(self, cursor: &mut usize) -> Option<u8> {
         loop {
             match *self.text.as_bytes().get(*cursor)? {
-                b';' => *cursor += self.text[*cursor..].find('\n')?,
+                b';' => *cursor += self.text[*cursor..].find(['\n', '\r'])?,
                 byte if byte.is_ascii_whitespace() => *cursor += 1,
                 byte => return Some(byte),
             }
