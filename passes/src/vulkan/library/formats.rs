@@ -160,6 +160,19 @@ pub(super) fn copy_sign<'c>(magnitude: Term<'c>, sign: Term<'c>) -> Term<'c> {
     ((magnitude.bits() & !sign_bit) | (sign.bits() & sign_bit)).cast(magnitude.ty)
 }
 
+/// The lesser or greater operand, with -0 below +0. A NaN wins, unless numbers are preferred.
+pub(super) fn extreme<'c>(x: Term<'c>, y: Term<'c>, is_minimum: bool, prefers_numbers: bool) -> Term<'c> {
+    let [x_key, y_key] = [x, y].map(|each| each.bits());
+    let [x_key, y_key] = [x_key, y_key].map(|bits| bits.unless(bits.lt(0), bits ^ (Format::of(x).sign_bit() - 1)));
+    let x_wins = if is_minimum { x_key.lt(y_key) } else { y_key.lt(x_key) };
+    let (x_is_nan, y_is_nan) = (x.test(spv::IsNan), y.test(spv::IsNan));
+    if prefers_numbers {
+        ((x_wins | y_is_nan) & !x_is_nan).select(x, y).unless(x_is_nan & y_is_nan, f64::NAN)
+    } else {
+        x_wins.select(x, y).unless(x_is_nan | y_is_nan, f64::NAN)
+    }
+}
+
 /// The bits of `x` in the narrower format `kind`, in a carrier.
 pub(super) fn narrow(x: Term<'_>, kind: FloatKind, mode: u32) -> Term<'_> {
     let (parts, format) = (Unpacked::of(x), Format::new(kind));

@@ -53,6 +53,7 @@ fn may_expand(kind: OpKind) -> bool {
             pseudo::Fma | spv::FmaKHR | spv::FRem | spv::SignBitSet | spv::IsNormal | spv::ImageTexelPointer
         )
         || matches!(kind, spv::FConvert | spv::ConvertSToF | spv::ConvertUToF)
+        || kind == llvm::Intrinsic
         || groups::is_collective(kind)
 }
 
@@ -64,6 +65,7 @@ fn expand_op(scope: &mut Scope<'_>, target: &Target, builder: &mut Builder<'_>, 
     match kind {
         _ if groups::is_collective(kind) => return groups::translate(builder, op),
         spv::ImageTexelPointer => return Ok(name_image_itself(builder, op)),
+        llvm::Intrinsic => return Ok(expand_intrinsic(builder, op)),
         ocl::prefetch => return Ok(Rewrite::Erase),
         ocl::printf => {
             return Err(Error::unsupported("Vulkan has no `printf`").with_help("write the values to a buffer"));
@@ -101,6 +103,22 @@ fn expand_op(scope: &mut Scope<'_>, target: &Target, builder: &mut Builder<'_>, 
             None => Ok(Rewrite::Keep),
         }
     })
+}
+
+/// IEEE's minimum and maximum give one of their operands. A device's may flush it to zero.
+fn expand_intrinsic(builder: &mut Builder<'_>, op: Op) -> Rewrite {
+    let name = builder.cx.get_str(builder.body.attributes(op), "name").unwrap_or_default();
+    let is_fast = builder.body.flags(op).contains(Flags::NNAN | Flags::NSZ);
+    match *builder.body.operands(op) {
+        [left, right] if matches!(name, "minimum" | "maximum" | "minimumnum" | "maximumnum") && !is_fast => {
+            with_code(builder, |code| {
+                let (x, y) = (code.term(left), code.term(right));
+                let extreme = formats::extreme(x, y, name.starts_with("min"), name.ends_with("num"));
+                Rewrite::Replace(extreme.value)
+            })
+        }
+        _ => Rewrite::Keep,
+    }
 }
 
 /// SPIR-V's `OpImageTexelPointer` takes a pointer to the image. The interface needs to see the image.

@@ -1,0 +1,96 @@
+//! Whole kernels, against the host's answers or OpenCL's.
+
+use super::{Shader, lavapipe, narrow_target};
+use crate::support::{Argument, Assembly, HEADER, Launch, clang, compile, run_all};
+
+fn random_words(count: usize) -> Vec<u32> {
+    let mut random = fastrand::Rng::with_seed(3);
+    (0..count).map(|_| random.u32(..)).collect()
+}
+
+#[test]
+fn classic_kernels_give_the_hosts_answers() {
+    const SIDE: usize = 16;
+    let words = random_words(2 * SIDE * SIDE);
+    let numbers: Vec<f32> = words.iter().map(|word| (word % 19) as f32).collect();
+    let (left, right) = numbers.split_at(SIDE * SIDE);
+    let cell = |at: usize| (0..SIDE).map(|k| left[at / SIDE * SIDE + k] * right[k * SIDE + at % SIDE]).sum::<f32>();
+    let sums: Vec<u32> = words.chunks(64).map(|group| group.iter().fold(0, |sum, &word| word.wrapping_add(sum))).collect();
+    let mut counts = [0_u32; 16];
+    bytemuck::cast_slice::<_, u8>(&words).iter().for_each(|&byte| counts[usize::from(byte >> 4)] += 1);
+    let multiply = Launch::new("multiply").global_size(&[SIDE, SIDE]).local_size(&[8, 8]);
+    let launches = [
+        multiply.buffer(left).buffer(right).buffer(&[0_f32; SIDE * SIDE]).value(SIDE as u32),
+        Launch::new("reduce").global_size(&[512]).local_size(&[64]).buffer(&words).buffer(&[0_u32; 8]).argument(Argument::Local(256)),
+        Launch::new("histogram").global_size(&[2048]).local_size(&[32]).buffer(&words).buffer(&[0_u32; 16]),
+        Launch::new("scan_sub_groups").global_size(&[32]).local_size(&[32]).buffer(&[[0_u32; 4]; 32]),
+    ];
+    for level in ["-O0", "-O2"] {
+        let bitcode = clang(include_str!("../../inputs/vulkan/classic.cl"), &[level]);
+        let results = Shader::new(&lavapipe(), bitcode).dispatch(&launches);
+        assert_eq!(results[0].get::<f32>(2), (0..SIDE * SIDE).map(cell).collect::<Vec<_>>());
+        assert_eq!(results[1].get::<u32>(1), sums);
+        assert_eq!(results[2].get::<u32>(1), counts);
+        for (id, [size, total, before, first]) in (0..).zip(results[3].get::<[u32; 4]>(0)) {
+            let start = id / size * size;
+            assert_eq!([total, before, first], [(start..start + size).sum(), (start..id).sum(), start]);
+        }
+    }
+}
+
+#[test]
+fn memory_of_every_kind_behaves_as_on_opencl() {
+    let words = random_words(64);
+    let launch = |name| Launch::new(name).global_size(&[32]).local_size(&[16]).buffer(&words).buffer(&[0_u32; 32 * 8]);
+    let mut launches = ["puns", "choices", "generics", "bytes", "linked"].map(launch).to_vec();
+    launches.push(launch("ping_pong").argument(Argument::Local(64)).argument(Argument::Local(68)));
+    let source = include_str!("../../inputs/vulkan/memory.cl");
+    let [plain, optimized] = ["-O0", "-O2"].map(|level| clang(source, &[level]));
+    let expected = run_all(&compile(&optimized).bytes(), &launches);
+    for (target, bitcode) in [(lavapipe(), &plain), (lavapipe(), &optimized), (narrow_target(), &optimized)] {
+        let shader = Shader::new(&target, bitcode);
+        for ((launch, got), expected) in launches.iter().zip(shader.dispatch(&launches)).zip(&expected) {
+            assert_eq!(got.get::<u32>(1), expected.get::<u32>(1), "{} without {:?}", launch.kernel, target.missing_capabilities);
+        }
+        let features = shader.reflection["features"].to_string();
+        assert_eq!(features.contains("shaderInt"), target.missing_capabilities.is_empty(), "{features}");
+    }
+}
+
+#[test]
+fn variables_keep_the_type_that_their_accesses_agree_on() {
+    let source = "kernel void k(global float4 *data, int n) {
+        local float4 tile[4][8];
+        tile[n][get_local_id(0)] = data[0];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        data[1] = tile[1][n];
+    }";
+    let assembly = Assembly::of(&Shader::new(&lavapipe(), clang(source, &[])).output);
+    assert_eq!([assembly.count("OpBitcast"), assembly.count("OpStore"), assembly.count("OpTypeArray")], [0, 2, 1]);
+}
+
+#[test]
+fn functions_of_values_and_buffers_stay_calls() {
+    let source = "int twice(global int *p) { return 2 * *p; }
+        void bump(private int *p) { ++*p; }
+        kernel void k(global int *data) { int x = twice(data); bump(&x); data[1] = x; }";
+    let shader = Shader::new(&lavapipe(), clang(source, &[]));
+    assert_eq!(Assembly::of(&shader.output).count("OpFunctionCall"), 1);
+    assert_eq!(shader.dispatch(&[Launch::new("k").buffer(&[20, 0])])[0].get::<i32>(0), [20, 41]);
+}
+
+/// Only validated: lavapipe would copy the table for each invocation.
+#[test]
+fn a_table_too_long_for_one_instruction_becomes_rows() {
+    let text = format!(
+        "{HEADER}@table = addrspace(2) constant [70000 x i8] c\"{}\"
+        define spir_kernel void @k(ptr addrspace(1) %out, i32 %index) {{
+          %place = getelementptr i8, ptr addrspace(2) @table, i32 %index
+          %byte = load i8, ptr addrspace(2) %place
+          store i8 %byte, ptr addrspace(1) %out
+          ret void
+        }}",
+        "abcdefg".repeat(10_000)
+    );
+    assert_eq!(Assembly::of(&Shader::new(&lavapipe(), text).output).count("OpTypeArray"), 2);
+}
