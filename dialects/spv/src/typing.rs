@@ -176,7 +176,7 @@ fn check_signature(v: &Verification<'_>) -> Result<()> {
 
 /// Whether the type is a dialect's own, such as a cooperative matrix, whose members are not checked.
 fn is_opaque(cx: &Context, ty: Type) -> bool {
-    matches!(cx.type_kind(ty), TypeKind::Dialect(..))
+    matches!(cx.type_kind(cx.scalar_type(ty)), TypeKind::Dialect(..))
 }
 
 fn pointee(cx: &Context, pointer: Type) -> Option<Type> {

@@ -63,7 +63,7 @@ pub(super) fn copy(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<()> {
     }
     let align = call.align(cx, 0).min(call.align(cx, 1)).unwrap_or(1);
     let shared_space = common_space(builder, target, source).filter(|_| call.name.starts_with("memmove"));
-    if shared_space.is_none() && !call.name.ends_with(".atomic") {
+    if shared_space.is_none() && !call.name.ends_with(".atomic") && !call.target.is_vulkan() {
         let size = builder.resize(llvm::ZExt, size, index_type(call.target, call.layout));
         let mask = memory_access::Aligned | if cx.is_zero(volatile) { 0 } else { memory_access::Volatile };
         let align = cx.literal(align.min(1 << 31) as u32);

@@ -191,9 +191,7 @@ impl Requirements<'_> {
                     _ => &[AtomicFloat16VectorNV],
                 }
             }
-            _ if is_atomic(kind) && matches!(cx.type_kind(operand_type(0)), TypeKind::TypedPointer(_, Type::I64)) => {
-                &[Int64Atomics]
-            }
+            _ if is_atomic(kind) && points_to_long(cx, operand_type(0)) => &[Int64Atomics],
             _ if is_group_arithmetic(kind) => match literal(1) {
                 Some(group_operation::ClusteredReduce) => &[GroupNonUniformClustered],
                 _ => &[GroupNonUniformArithmetic],
@@ -222,6 +220,13 @@ impl Requirements<'_> {
         };
         self.capability(capabilities, what)
     }
+}
+
+/// Whether `pointer` points to a 64-bit integer. That of a signed image is `!spirv.Int<64, 1>`.
+fn points_to_long(cx: &Context, pointer: Type) -> bool {
+    let TypeKind::TypedPointer(_, pointee) = cx.type_kind(pointer) else { return false };
+    pointee == Type::I64
+        || matches!(cx.type_kind(pointee), TypeKind::Dialect("spirv.Int", &[width, _]) if cx.as_int(width) == Some(64))
 }
 
 // The positions of an image type's parameters.

@@ -55,7 +55,14 @@ pub(super) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     for_each_body(module, session, |scope, body| {
         Inliner { cx: &cx, layout: &layout, module: scope.module, callees: &callees, body }.run()
     })?;
-    Ok(())
+    let graph = SymbolGraph::new(module);
+    let names = module.functions().iter().map(|function| function.name);
+    match graph.reachable(names).iter().find_map(|name| callees.get(name)) {
+        Some(callee) => Err(Error::unsupported("the function's address is taken, and Vulkan has no function pointers")
+            .at_location(&cx, callee.location)
+            .in_symbol(cx.text(callee.name))),
+        None => Ok(()),
+    }
 }
 
 struct Judge<'a> {
@@ -118,7 +125,7 @@ struct Inliner<'a> {
     body: &'a mut Body,
 }
 
-impl Inliner<'_> {
+impl<'a> Inliner<'a> {
     /// Works from the top down, so that each operation of the result is copied once.
     fn run(mut self) -> Result<()> {
         let mut pending = self.body.blocks(Region::ROOT).to_vec();
@@ -143,10 +150,7 @@ impl Inliner<'_> {
     }
 
     /// The function to inline at `op`, if it is such a call.
-    fn callee_of<'a>(&self, op: Op) -> Result<Option<&'a Function>>
-    where
-        Self: 'a,
-    {
+    fn callee_of(&self, op: Op) -> Result<Option<&'a Function>> {
         let (cx, body) = (self.cx, &*self.body);
         let (llvm::Call, Some((&callee, arguments))) = (body.kind(op), body.operands(op).split_first()) else {
             return Ok(None);

@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 use spirula_core::{Attribute, AttributeKind, Context, Error, ErrorKind, Module, Result, TypeKind};
 use spirula_spv::{self as spv, capability, execution_mode, storage_class};
 
-use super::interface::DESCRIPTION;
+use super::interface::{DESCRIPTION, signless};
 use crate::requirements::Resolution;
 
 /// The device feature or property, or the bit of `subgroupSupportedOperations`, that each capability needs.
@@ -115,7 +115,7 @@ fn add_undeclared_features(module: &Module, features: &mut BTreeSet<String>) {
         let Some(body) = &function.body else { continue };
         for op in body.root_ops() {
             let (kind, types) = (body.kind(op), body.operands(op).iter().map(|&operand| body.type_of(cx, operand)));
-            let width = |ty| cx.scalar_width(ty).unwrap_or(32);
+            let width = |ty| cx.scalar_width(signless(cx, ty)).unwrap_or(32);
             if kind == spv::FmaKHR {
                 features.insert(format!("shaderFmaFloat{}", width(body.result_type(op))));
             } else if (spv::GroupNonUniformElect..=spv::GroupNonUniformQuadSwap).contains(&kind) {

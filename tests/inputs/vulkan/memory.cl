@@ -51,11 +51,16 @@ kernel void generics(global uint *in, global uint *out) {
   shared[id % 16] = 10;
   uint *places[3] = {&own[n >> 8 & 1], &shared[id % 16], &out[0]}, *place = places[n % 3];
   add(place, n);
-  atomic_fetch_add((atomic_uint *)places[1 + n % 2], 5);
+#ifdef REFERENCE  // Intel's runtime cannot link generic atomics, and finds a pointer to be in every address space.
+  add(places[(n >> 9) % 3], 5);
+  out[4] = 1 << n % 3;
+#else
+  atomic_fetch_add((atomic_uint *)places[(n >> 9) % 3], 5);
+  out[4] = (to_private(place) != 0) + 2 * (to_local(place) != 0) + 4 * (to_global(place) != 0);
+#endif
   out[1] = own[0];
   out[2] = own[1];
   out[3] = shared[id % 16];
-  out[4] = (to_private(place) != 0) + 2 * (to_local(place) != 0) + 4 * (to_global(place) != 0);
 }
 
 // Neighbours write the bytes of one word.

@@ -41,7 +41,8 @@ impl Graph {
         let (mut variables, mut block, mut steps) = ([seed; VARIABLES], 0, 0);
         loop {
             let (written, read) = Graph::variables_of(block);
-            let mixed = (variables[written].wrapping_mul(0x9e37_79b1) ^ variables[read] >> 7).wrapping_add(block as u32);
+            let mixed =
+                (variables[written].wrapping_mul(0x9e37_79b1) ^ variables[read] >> 7).wrapping_add(block as u32);
             (variables[written], steps) = (mixed, steps + 1);
             match &self.successors[block][..] {
                 [] => return variables,
@@ -75,14 +76,20 @@ impl Graph {
                 [] => {
                     for v in 0..VARIABLES {
                         writeln!(text, "%o{b}.{v} = getelementptr i32, ptr addrspace(1) %row, i32 {v}")?;
-                        writeln!(text, "%e{b}.{v} = load i32, ptr %v{v}  store i32 %e{b}.{v}, ptr addrspace(1) %o{b}.{v}")?;
+                        writeln!(
+                            text,
+                            "%e{b}.{v} = load i32, ptr %v{v}  store i32 %e{b}.{v}, ptr addrspace(1) %o{b}.{v}"
+                        )?;
                     }
                     writeln!(text, "ret void")?;
                 }
                 [only] => writeln!(text, "br label %b{only}")?,
-                [first, second] => writeln!(text, "%z{b} = icmp eq i32 %c{b}, 0  br i1 %z{b}, label %b{first}, label %b{second}")?,
+                [first, second] => {
+                    writeln!(text, "%z{b} = icmp eq i32 %c{b}, 0  br i1 %z{b}, label %b{first}, label %b{second}")?
+                }
                 [default, cases @ ..] => {
-                    let cases: Vec<_> = (1..).zip(cases).map(|(case, to)| format!("i32 {case}, label %b{to}")).collect();
+                    let cases: Vec<_> =
+                        (1..).zip(cases).map(|(case, to)| format!("i32 {case}, label %b{to}")).collect();
                     writeln!(text, "switch i32 %c{b}, label %b{default} [{}]", cases.join(" "))?;
                 }
             }
@@ -100,7 +107,8 @@ fn compile(graphs: &[Graph]) -> Shader {
 /// The invocations of a sub-group take different paths, so this also tries how they part and meet.
 fn check(graphs: &[Graph]) {
     let seeds: Vec<[u32; VARIABLES]> = (0..INVOCATIONS as u32).map(|index| [index * 7919 + 1; VARIABLES]).collect();
-    let launch = |index| Launch::new(&format!("k{index}")).global_size(&[INVOCATIONS]).local_size(&[INVOCATIONS]).buffer(&seeds);
+    let launch =
+        |index| Launch::new(&format!("k{index}")).global_size(&[INVOCATIONS]).local_size(&[INVOCATIONS]).buffer(&seeds);
     let results = compile(graphs).dispatch(&(0..graphs.len()).map(launch).collect::<Vec<_>>());
     for (graph, result) in graphs.iter().zip(results) {
         let expected: Vec<_> = seeds.iter().map(|seed| graph.interpret(seed[0])).collect();
@@ -127,7 +135,8 @@ fn early_exits(count: usize) -> Graph {
 
 /// Each block may go back one, so every loop is nested in the one before.
 fn ladder(count: usize) -> Graph {
-    let successors = |block: usize| if block < count { vec![block + 1, block + 1, block.saturating_sub(1)] } else { Vec::new() };
+    let successors =
+        |block: usize| if block < count { vec![block + 1, block + 1, block.saturating_sub(1)] } else { Vec::new() };
     Graph { successors: (0..=count).map(successors).collect(), fuel: 200 }
 }
 

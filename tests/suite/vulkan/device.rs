@@ -39,7 +39,8 @@ pub(super) fn run(module: &[u8], reflection: &Json, launches: &[Launch]) -> Vec<
     let device = open(entry);
     let words: Vec<u32> = bytemuck::pod_collect_to_vec(module);
     // SAFETY: the module has been validated.
-    let module = unsafe { device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) }.unwrap();
+    let module =
+        unsafe { device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) }.unwrap();
     let run = |launch: &Launch| {
         let kernel = list(&reflection["kernels"]).iter().find(|kernel| kernel["name"] == launch.kernel).unwrap();
         Dispatch { device: &device, descriptors: Vec::new(), images: Vec::new() }.run(module, kernel, launch)
@@ -68,7 +69,8 @@ fn open(entry: &ash::Entry) -> ash::Device {
     let extensions = [ash::ext::shader_image_atomic_int64::NAME.as_ptr()];
     // SAFETY: each structure outlives the call that reads it.
     unsafe {
-        let instance = entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None).unwrap();
+        let instance =
+            entry.create_instance(&vk::InstanceCreateInfo::default().application_info(&application), None).unwrap();
         let physical = instance.enumerate_physical_devices().unwrap()[0];
         instance.get_physical_device_features2(physical, &mut features);
         let info = vk::DeviceCreateInfo::default().queue_create_infos(&queues).enabled_extension_names(&extensions);
@@ -93,7 +95,11 @@ impl Rows {
 
     fn read(&self) -> Vec<u8> {
         // SAFETY: the memory is never unmapped, and the device is idle.
-        self.0.iter().flat_map(|&(start, length)| unsafe { std::slice::from_raw_parts(start, length) }).copied().collect()
+        self.0
+            .iter()
+            .flat_map(|&(start, length)| unsafe { std::slice::from_raw_parts(start, length) })
+            .copied()
+            .collect()
     }
 }
 
@@ -114,7 +120,8 @@ impl Dispatch<'_> {
     fn run(mut self, module: vk::ShaderModule, kernel: &Json, launch: &Launch) -> Results {
         let size = |sizes: &[usize], axis: usize| sizes.get(axis).map_or(1, |&size| size as u32);
         let local = [0, 1, 2].map(|axis| size(launch.local_size.as_deref().unwrap_or_default(), axis));
-        let mut constants: Vec<(u32, u32)> = list(&kernel["workgroup_size_spec_ids"]).iter().map(number).zip(local).collect();
+        let mut constants: Vec<(u32, u32)> =
+            list(&kernel["workgroup_size_spec_ids"]).iter().map(number).zip(local).collect();
         assert!(!constants.is_empty() || kernel["workgroup_size"] == json!(local));
         let mut block = vec![0; kernel["argument_block"]["size"].as_u64().unwrap_or(0) as usize];
         assert_eq!(list(&kernel["arguments"]).len(), launch.arguments.len());
@@ -143,9 +150,16 @@ impl Dispatch<'_> {
         Results(contents.iter().map(Rows::read).collect())
     }
 
-    fn bind(&mut self, described: &Json, argument: &Argument, block: &mut [u8], constants: &mut Vec<(u32, u32)>) -> Rows {
+    fn bind(
+        &mut self,
+        described: &Json,
+        argument: &Argument,
+        block: &mut [u8],
+        constants: &mut Vec<(u32, u32)>,
+    ) -> Rows {
         let mut put = |bytes: &[u8]| {
-            block[number(&described["offset"]) as usize..][..number(&described["size"]) as usize].copy_from_slice(bytes);
+            block[number(&described["offset"]) as usize..][..number(&described["size"]) as usize]
+                .copy_from_slice(bytes);
         };
         match (described["kind"].as_str().unwrap(), argument) {
             ("value", Argument::Value(bytes)) => put(bytes),
@@ -153,14 +167,21 @@ impl Dispatch<'_> {
             ("buffer", Argument::Buffer(bytes)) => {
                 let (buffer, rows) = self.buffer(bytes);
                 // SAFETY: the buffer is bound to memory that has an address.
-                put(&unsafe { self.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer)) }.to_le_bytes());
+                put(&unsafe {
+                    self.device.get_buffer_device_address(&vk::BufferDeviceAddressInfo::default().buffer(buffer))
+                }
+                .to_le_bytes());
                 return rows;
             }
             ("sampler", Argument::Sampler) => {
                 self.add_sampler(described, &json!({"address_mode": "clamp_to_edge", "coordinates": "unnormalized"}));
             }
-            ("sampled_image", Argument::Image(image)) => return self.add_image(described, image, vk::DescriptorType::SAMPLED_IMAGE),
-            ("storage_image", Argument::Image(image)) => return self.add_image(described, image, vk::DescriptorType::STORAGE_IMAGE),
+            ("sampled_image", Argument::Image(image)) => {
+                return self.add_image(described, image, vk::DescriptorType::SAMPLED_IMAGE);
+            }
+            ("storage_image", Argument::Image(image)) => {
+                return self.add_image(described, image, vk::DescriptorType::STORAGE_IMAGE);
+            }
             _ => panic!("the argument does not fit {described}"),
         }
         Rows::default()
@@ -181,7 +202,8 @@ impl Dispatch<'_> {
         let size = bytes.len().next_multiple_of(4) as u64;
         // SAFETY: the memory is as large as the buffer needs.
         unsafe {
-            let buffer = self.device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None).unwrap();
+            let buffer =
+                self.device.create_buffer(&vk::BufferCreateInfo::default().size(size).usage(usage), None).unwrap();
             let (memory, start) = self.allocate(self.device.get_buffer_memory_requirements(buffer).size);
             self.device.bind_buffer_memory(buffer, memory, 0).unwrap();
             (buffer, Rows::fill(start, 0, 1, bytes))
@@ -189,7 +211,8 @@ impl Dispatch<'_> {
     }
 
     fn add_image(&mut self, described: &Json, content: &Image, kind: vk::DescriptorType) -> Rows {
-        let format = FORMATS.iter().find(|row| (row.0, row.1) == (content.channel_order, content.channel_type)).unwrap().2;
+        let format =
+            FORMATS.iter().find(|row| (row.0, row.1) == (content.channel_order, content.channel_type)).unwrap().2;
         let is_storage = kind == vk::DescriptorType::STORAGE_IMAGE;
         let info = vk::ImageCreateInfo {
             image_type: vk::ImageType::TYPE_2D,
@@ -209,11 +232,20 @@ impl Dispatch<'_> {
             let (memory, start) = self.allocate(self.device.get_image_memory_requirements(image).size);
             self.device.bind_image_memory(image, memory, 0).unwrap();
             let view = vk::ImageViewCreateInfo::default().image(image).view_type(vk::ImageViewType::TYPE_2D);
-            let view = self.device.create_image_view(&view.format(format).subresource_range(WHOLE_IMAGE), None).unwrap();
+            let view =
+                self.device.create_image_view(&view.format(format).subresource_range(WHOLE_IMAGE), None).unwrap();
             let bound = [vk::DescriptorImageInfo::default().image_view(view).image_layout(vk::ImageLayout::GENERAL)];
-            self.descriptors.push(Descriptor { binding: number(&described["binding"]), kind, image: bound, buffer: Default::default() });
+            self.descriptors.push(Descriptor {
+                binding: number(&described["binding"]),
+                kind,
+                image: bound,
+                buffer: Default::default(),
+            });
             self.images.push(image);
-            let layout = self.device.get_image_subresource_layout(image, vk::ImageSubresource::default().aspect_mask(WHOLE_IMAGE.aspect_mask));
+            let layout = self.device.get_image_subresource_layout(
+                image,
+                vk::ImageSubresource::default().aspect_mask(WHOLE_IMAGE.aspect_mask),
+            );
             Rows::fill(start.add(layout.offset as usize), layout.row_pitch as usize, content.size[1], &content.texels)
         }
     }
@@ -221,12 +253,26 @@ impl Dispatch<'_> {
     fn add_sampler(&mut self, described: &Json, settings: &Json) {
         let filter = if settings["filter"] == "linear" { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
         let modes = ["repeat", "mirrored_repeat", "clamp_to_edge", "clamp_to_border"];
-        let mode = vk::SamplerAddressMode::from_raw(modes.iter().position(|&mode| settings["address_mode"] == mode).unwrap() as i32);
-        let info = vk::SamplerCreateInfo::default().mag_filter(filter).min_filter(filter).address_mode_u(mode).address_mode_v(mode);
+        let mode = vk::SamplerAddressMode::from_raw(
+            modes.iter().position(|&mode| settings["address_mode"] == mode).unwrap() as i32,
+        );
+        let info = vk::SamplerCreateInfo::default()
+            .mag_filter(filter)
+            .min_filter(filter)
+            .address_mode_u(mode)
+            .address_mode_v(mode);
         // SAFETY: the structure is complete.
-        let sampler = unsafe { self.device.create_sampler(&info.unnormalized_coordinates(settings["coordinates"] == "unnormalized"), None) };
-        let (binding, image) = (number(&described["binding"]), [vk::DescriptorImageInfo::default().sampler(sampler.unwrap())]);
-        self.descriptors.push(Descriptor { binding, kind: vk::DescriptorType::SAMPLER, image, buffer: Default::default() });
+        let sampler = unsafe {
+            self.device.create_sampler(&info.unnormalized_coordinates(settings["coordinates"] == "unnormalized"), None)
+        };
+        let (binding, image) =
+            (number(&described["binding"]), [vk::DescriptorImageInfo::default().sampler(sampler.unwrap())]);
+        self.descriptors.push(Descriptor {
+            binding,
+            kind: vk::DescriptorType::SAMPLER,
+            image,
+            buffer: Default::default(),
+        });
     }
 
     fn descriptor_set(&self) -> (vk::DescriptorSetLayout, vk::DescriptorSet) {
@@ -235,42 +281,77 @@ impl Dispatch<'_> {
             binding.descriptor_count(1).stage_flags(vk::ShaderStageFlags::COMPUTE)
         };
         let bindings: Vec<_> = self.descriptors.iter().map(binding).collect();
-        let sizes: Vec<_> = self.descriptors.iter().map(|each| vk::DescriptorPoolSize { ty: each.kind, descriptor_count: 1 }).collect();
+        let sizes: Vec<_> =
+            self.descriptors.iter().map(|each| vk::DescriptorPoolSize { ty: each.kind, descriptor_count: 1 }).collect();
         // SAFETY: the pool has room for exactly these descriptors, and each is written with its own type.
         unsafe {
-            let layout = [self.device.create_descriptor_set_layout(&vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings), None).unwrap()];
-            let pool = self.device.create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes), None).unwrap();
-            let set = self.device.allocate_descriptor_sets(&vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layout)).unwrap()[0];
+            let layout = [self
+                .device
+                .create_descriptor_set_layout(&vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings), None)
+                .unwrap()];
+            let pool = self
+                .device
+                .create_descriptor_pool(&vk::DescriptorPoolCreateInfo::default().max_sets(1).pool_sizes(&sizes), None)
+                .unwrap();
+            let set = self
+                .device
+                .allocate_descriptor_sets(
+                    &vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layout),
+                )
+                .unwrap()[0];
             for each in &self.descriptors {
-                let write = vk::WriteDescriptorSet::default().dst_set(set).dst_binding(each.binding).descriptor_type(each.kind);
+                let write =
+                    vk::WriteDescriptorSet::default().dst_set(set).dst_binding(each.binding).descriptor_type(each.kind);
                 self.device.update_descriptor_sets(&[write.image_info(&each.image).buffer_info(&each.buffer)], &[]);
             }
             (layout[0], set)
         }
     }
 
-    fn submit(&self, module: vk::ShaderModule, name: &str, constants: &[(u32, u32)], pushed: &[u8], [x, y, z]: [u32; 3]) {
+    fn submit(
+        &self,
+        module: vk::ShaderModule,
+        name: &str,
+        constants: &[(u32, u32)],
+        pushed: &[u8],
+        [x, y, z]: [u32; 3],
+    ) {
         let (device, (set_layout, set), name) = (self.device, self.descriptor_set(), CString::new(name).unwrap());
-        let entry = |(index, &(constant_id, _)): (u32, &(u32, u32))| vk::SpecializationMapEntry { constant_id, offset: 4 * index, size: 4 };
+        let entry = |(index, &(constant_id, _)): (u32, &(u32, u32))| vk::SpecializationMapEntry {
+            constant_id,
+            offset: 4 * index,
+            size: 4,
+        };
         let entries: Vec<_> = (0..).zip(constants).map(entry).collect();
         let data: Vec<u8> = constants.iter().flat_map(|constant| constant.1.to_le_bytes()).collect();
         let specialization = vk::SpecializationInfo::default().map_entries(&entries).data(&data);
         let (stage, point) = (vk::ShaderStageFlags::COMPUTE, vk::PipelineBindPoint::COMPUTE);
-        let shader = vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(&name).specialization_info(&specialization);
-        let (set_layouts, ranges) = ([set_layout], [vk::PushConstantRange { stage_flags: stage, offset: 0, size: 128 }]);
+        let shader = vk::PipelineShaderStageCreateInfo::default()
+            .stage(stage)
+            .module(module)
+            .name(&name)
+            .specialization_info(&specialization);
+        let (set_layouts, ranges) =
+            ([set_layout], [vk::PushConstantRange { stage_flags: stage, offset: 0, size: 128 }]);
         let transition = |&image| {
             let barrier = vk::ImageMemoryBarrier::default().image(image).subresource_range(WHOLE_IMAGE);
             barrier.old_layout(vk::ImageLayout::PREINITIALIZED).new_layout(vk::ImageLayout::GENERAL)
         };
-        let (transitions, all): (Vec<_>, _) = (self.images.iter().map(transition).collect(), vk::PipelineStageFlags::ALL_COMMANDS);
+        let (transitions, all): (Vec<_>, _) =
+            (self.images.iter().map(transition).collect(), vk::PipelineStageFlags::ALL_COMMANDS);
         // SAFETY: the layout is the one that the reflection data gives, and the queue is idle before anything is read.
         unsafe {
-            let layout = vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts).push_constant_ranges(&ranges);
+            let layout =
+                vk::PipelineLayoutCreateInfo::default().set_layouts(&set_layouts).push_constant_ranges(&ranges);
             let layout = device.create_pipeline_layout(&layout, None).unwrap();
             let info = [vk::ComputePipelineCreateInfo::default().stage(shader).layout(layout)];
             let pipeline = device.create_compute_pipelines(vk::PipelineCache::null(), &info, None).unwrap()[0];
             let pool = device.create_command_pool(&vk::CommandPoolCreateInfo::default(), None).unwrap();
-            let buffers = device.allocate_command_buffers(&vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1)).unwrap();
+            let buffers = device
+                .allocate_command_buffers(
+                    &vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1),
+                )
+                .unwrap();
             let commands = buffers[0];
             device.begin_command_buffer(commands, &vk::CommandBufferBeginInfo::default()).unwrap();
             device.cmd_pipeline_barrier(commands, all, all, vk::DependencyFlags::empty(), &[], &[], &transitions);
@@ -282,7 +363,9 @@ impl Dispatch<'_> {
             device.cmd_dispatch(commands, x, y, z);
             device.end_command_buffer(commands).unwrap();
             let queue = device.get_device_queue(0, 0);
-            device.queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&buffers)], vk::Fence::null()).unwrap();
+            device
+                .queue_submit(queue, &[vk::SubmitInfo::default().command_buffers(&buffers)], vk::Fence::null())
+                .unwrap();
             device.queue_wait_idle(queue).unwrap();
         }
     }

@@ -17,11 +17,16 @@ fn image<T: bytemuck::Pod>(size: [usize; 2], channel_order: u32, channel_type: u
 fn arguments_images_and_work_items_are_as_on_opencl() {
     let texels: Vec<f32> = (0..4 * 4 * 4).map(|index| (index * 16) as f32).collect();
     let bytes: Vec<i8> = (0..4 * 4 * 4).map(|index| index - 30).collect();
-    let small = Launch::new("small").buffer(&[0_u32; 16]).value(-3_i8).value(-300_i16).value([7_u8, 9]).value(1_u64 << 40 | 5);
+    let small =
+        Launch::new("small").buffer(&[0_u32; 16]).value(-3_i8).value(-300_i16).value([7_u8, 9]).value(1_u64 << 40 | 5);
     let pictures = Launch::new("pictures").global_size(&[4, 4]).local_size(&[2, 2]).buffer(&[0_u32; 4]);
     let launches = [
         small.value([1_u8, 2, 3]).value([1.5_f32, 2.5, 3.5, 0.0]).value([1_u32, 2, 3, 4, 5, 6]).value(2),
-        Launch::new("large").buffer(&[0_u32; 4]).value(std::array::from_fn::<u32, 32, _>(|i| i as u32 * 3)).value([9_u64; 8]).value(17),
+        Launch::new("large")
+            .buffer(&[0_u32; 4])
+            .value(std::array::from_fn::<u32, 32, _>(|i| i as u32 * 3))
+            .value([9_u64; 8])
+            .value(17),
         Launch::new("work_items").global_size(&[8, 6]).local_size(&[4, 2]).buffer(&[0_u32; 48 * 12]),
         pictures
             .argument(image([4, 4], RGBA, FLOAT, &texels))
@@ -32,7 +37,9 @@ fn arguments_images_and_work_items_are_as_on_opencl() {
     let [plain, optimized] = ["-O0", "-O2"].map(|level| clang(SOURCE, &[level]));
     let expected = run_all(&compile(&optimized).bytes(), &launches);
     for (target, bitcode) in [(lavapipe(), plain), (narrow_target(), optimized)] {
-        for ((launch, got), expected) in launches.iter().zip(Shader::new(&target, bitcode).dispatch(&launches)).zip(&expected) {
+        for ((launch, got), expected) in
+            launches.iter().zip(Shader::new(&target, bitcode).dispatch(&launches)).zip(&expected)
+        {
             assert_eq!(got.0, expected.0, "{}", launch.kernel);
         }
     }
@@ -40,7 +47,8 @@ fn arguments_images_and_work_items_are_as_on_opencl() {
 
 #[test]
 fn reflection_gives_the_documented_layout() {
-    let source = "kernel void k(char flag, global float *out, read_only image2d_t picture, local int *scratch, float4 scale) {
+    let source =
+        "kernel void k(char flag, global float *out, read_only image2d_t picture, local int *scratch, float4 scale) {
         const sampler_t edge = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
         scratch[flag] = get_work_dim();
         out[*scratch] = read_imagef(picture, edge, scale.xy).x * scale.z;
@@ -64,7 +72,8 @@ fn reflection_gives_the_documented_layout() {
     for feature in ["bufferDeviceAddress", "maintenance4", "shaderInt64", "shaderSignedZeroInfNanPreserveFloat32"] {
         assert!(reflection["features"].as_array().unwrap().contains(&feature.into()), "{feature}");
     }
-    let error = Compiler::new(Target::default()).with_reflection(true).compile("input", &clang(source, &[])).err().unwrap();
+    let error =
+        Compiler::new(Target::default()).with_reflection(true).compile("input", &clang(source, &[])).err().unwrap();
     assert!(error.message().contains("Vulkan"), "{error}");
 }
 
@@ -97,9 +106,16 @@ fn wide_image_kernel(name: &str, format: u32, maximum: &str) -> String {
 fn images_of_64_bits_are_read_written_and_updated_atomically() {
     let operands: Vec<i64> = (-20..44).map(|index| index << 35 | 1).collect();
     let (sum, kept) = (operands.iter().sum::<i64>(), -0x1234_5678_9abc);
-    for (format, channel, maximum, greatest) in [(40, UNSIGNED_INT64, "umax", -1 << 35 | 1), (41, SIGNED_INT64, "max", 43 << 35 | 1)] {
+    for (format, channel, maximum, greatest) in
+        [(40, UNSIGNED_INT64, "umax", -1 << 35 | 1), (41, SIGNED_INT64, "max", 43 << 35 | 1)]
+    {
         let shader = Shader::new(&lavapipe(), wide_image_kernel("k", format, maximum));
-        let launch = Launch::new("k").global_size(&[64]).local_size(&[16]).argument(image([2, 2], R, channel, &[0_i64, 0, kept, 0]));
+        let launch = Launch::new("k").global_size(&[64]).local_size(&[16]).argument(image(
+            [2, 2],
+            R,
+            channel,
+            &[0_i64, 0, kept, 0],
+        ));
         assert_eq!(shader.dispatch(&[launch.buffer(&operands)])[0].get::<i64>(0), [sum, greatest, kept, kept]);
         assert!(shader.reflection["features"].as_array().unwrap().contains(&"shaderImageInt64Atomics".into()));
     }
@@ -121,9 +137,18 @@ fn what_has_no_form_is_refused_with_its_place() {
     }
     let cases = [
         ("define void @f() { ret void }", "no kernel"),
-        ("define spir_kernel void @k(i32 %n) { %p = alloca i32, i32 %n store volatile i32 0, ptr %p ret void }", "length"),
-        ("define spir_kernel void @k(i64 %n) { %p = inttoptr i64 %n to ptr addrspace(3) store i32 0, ptr addrspace(3) %p ret void }", "no variable"),
-        ("target triple = \"spir\" define spir_kernel void @k(ptr addrspace(1) %p) { store ptr addrspace(1) %p, ptr addrspace(1) %p ret void }", "32 bits"),
+        (
+            "define spir_kernel void @k(i32 %n) { %p = alloca i32, i32 %n store volatile i32 0, ptr %p ret void }",
+            "length",
+        ),
+        (
+            "define spir_kernel void @k(i64 %n) { %p = inttoptr i64 %n to ptr addrspace(3) store i32 0, ptr addrspace(3) %p ret void }",
+            "no variable",
+        ),
+        (
+            "target triple = \"spir\" define spir_kernel void @k(ptr addrspace(1) %p) { store ptr addrspace(1) %p, ptr addrspace(1) %p ret void }",
+            "32 bits",
+        ),
     ];
     for (text, cause) in cases {
         let error = refusal(&lavapipe(), text);

@@ -15,13 +15,19 @@ fn classic_kernels_give_the_hosts_answers() {
     let numbers: Vec<f32> = words.iter().map(|word| (word % 19) as f32).collect();
     let (left, right) = numbers.split_at(SIDE * SIDE);
     let cell = |at: usize| (0..SIDE).map(|k| left[at / SIDE * SIDE + k] * right[k * SIDE + at % SIDE]).sum::<f32>();
-    let sums: Vec<u32> = words.chunks(64).map(|group| group.iter().fold(0, |sum, &word| word.wrapping_add(sum))).collect();
+    let sums: Vec<u32> =
+        words.chunks(64).map(|group| group.iter().fold(0, |sum, &word| word.wrapping_add(sum))).collect();
     let mut counts = [0_u32; 16];
     bytemuck::cast_slice::<_, u8>(&words).iter().for_each(|&byte| counts[usize::from(byte >> 4)] += 1);
     let multiply = Launch::new("multiply").global_size(&[SIDE, SIDE]).local_size(&[8, 8]);
     let launches = [
         multiply.buffer(left).buffer(right).buffer(&[0_f32; SIDE * SIDE]).value(SIDE as u32),
-        Launch::new("reduce").global_size(&[512]).local_size(&[64]).buffer(&words).buffer(&[0_u32; 8]).argument(Argument::Local(256)),
+        Launch::new("reduce")
+            .global_size(&[512])
+            .local_size(&[64])
+            .buffer(&words)
+            .buffer(&[0_u32; 8])
+            .argument(Argument::Local(256)),
         Launch::new("histogram").global_size(&[2048]).local_size(&[32]).buffer(&words).buffer(&[0_u32; 16]),
         Launch::new("scan_sub_groups").global_size(&[32]).local_size(&[32]).buffer(&[[0_u32; 4]; 32]),
     ];
@@ -46,11 +52,17 @@ fn memory_of_every_kind_behaves_as_on_opencl() {
     launches.push(launch("ping_pong").argument(Argument::Local(64)).argument(Argument::Local(68)));
     let source = include_str!("../../inputs/vulkan/memory.cl");
     let [plain, optimized] = ["-O0", "-O2"].map(|level| clang(source, &[level]));
-    let expected = run_all(&compile(&optimized).bytes(), &launches);
+    let expected = run_all(&compile(clang(source, &["-O2", "-DREFERENCE"])).bytes(), &launches);
     for (target, bitcode) in [(lavapipe(), &plain), (lavapipe(), &optimized), (narrow_target(), &optimized)] {
         let shader = Shader::new(&target, bitcode);
         for ((launch, got), expected) in launches.iter().zip(shader.dispatch(&launches)).zip(&expected) {
-            assert_eq!(got.get::<u32>(1), expected.get::<u32>(1), "{} without {:?}", launch.kernel, target.missing_capabilities);
+            assert_eq!(
+                got.get::<u32>(1),
+                expected.get::<u32>(1),
+                "{} without {:?}",
+                launch.kernel,
+                target.missing_capabilities
+            );
         }
         let features = shader.reflection["features"].to_string();
         assert_eq!(features.contains("shaderInt"), target.missing_capabilities.is_empty(), "{features}");
@@ -71,10 +83,25 @@ fn variables_keep_the_type_that_their_accesses_agree_on() {
 
 #[test]
 fn functions_of_values_and_buffers_stay_calls() {
-    let source = "int twice(global int *p) { return 2 * *p; }
-        void bump(private int *p) { ++*p; }
-        kernel void k(global int *data) { int x = twice(data); bump(&x); data[1] = x; }";
-    let shader = Shader::new(&lavapipe(), clang(source, &[]));
+    let text = "define i32 @twice(ptr addrspace(1) %p, ptr addrspace(1) %other) {
+          %x = load i32, ptr addrspace(1) %p
+          %is_same = icmp eq ptr addrspace(1) %p, %other
+          %factor = select i1 %is_same, i32 2, i32 3
+          %y = mul i32 %x, %factor
+          ret i32 %y
+        }
+        define void @bump(ptr %p) { %x = load i32, ptr %p  %y = add i32 %x, 1  store i32 %y, ptr %p  ret void }
+        define spir_kernel void @k(ptr addrspace(1) %data) {
+          %p = alloca i32
+          %x = call i32 @twice(ptr addrspace(1) %data, ptr addrspace(1) %data)
+          store i32 %x, ptr %p
+          call void @bump(ptr %p)
+          %y = load i32, ptr %p
+          %second = getelementptr i32, ptr addrspace(1) %data, i32 1
+          store i32 %y, ptr addrspace(1) %second
+          ret void
+        }";
+    let shader = Shader::new(&lavapipe(), text);
     assert_eq!(Assembly::of(&shader.output).count("OpFunctionCall"), 1);
     assert_eq!(shader.dispatch(&[Launch::new("k").buffer(&[20, 0])])[0].get::<i32>(0), [20, 41]);
 }

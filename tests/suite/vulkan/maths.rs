@@ -3,11 +3,17 @@
 use super::{Shader, lavapipe};
 use crate::support::{Assembly, HEADER, Launch, clang, compile, run_all};
 
-const SPECIAL: [f32; 14] = [0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 2.0, -2.0, 2.5, -3.0, 3.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
+const SPECIAL: [f32; 14] =
+    [0.0, -0.0, 1.0, -1.0, 0.5, -0.5, 2.0, -2.0, 2.5, -3.0, 3.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
 
 /// Computes each of `expressions` of `x`, `y`, `z` and the small integer `n` for each row, on Vulkan and on OpenCL.
 /// Calls `compare` with the expression's index, the row and both results.
-fn compare<T: bytemuck::Pod>(ty: &str, expressions: &[&str], rows: &[[T; 3]], mut compare: impl FnMut(usize, [T; 3], T, T)) {
+fn compare<T: bytemuck::Pod>(
+    ty: &str,
+    expressions: &[&str],
+    rows: &[[T; 3]],
+    mut compare: impl FnMut(usize, [T; 3], T, T),
+) {
     let count = expressions.len();
     let stores = (0..).zip(expressions).map(|(index, text)| format!("out[id * {count} + {index}] = ({text});\n"));
     let source = format!(
@@ -20,7 +26,11 @@ fn compare<T: bytemuck::Pod>(ty: &str, expressions: &[&str], rows: &[[T; 3]], mu
         stores.collect::<String>()
     );
     let bitcode = clang(&source, &[]);
-    let launches = [Launch::new("k").global_size(&[rows.len()]).buffer(rows.as_flattened()).buffer(&vec![T::zeroed(); rows.len() * count])];
+    let launches =
+        [Launch::new("k")
+            .global_size(&[rows.len()])
+            .buffer(rows.as_flattened())
+            .buffer(&vec![T::zeroed(); rows.len() * count])];
     let got = Shader::new(&lavapipe(), &bitcode).dispatch(&launches)[0].get::<T>(1);
     let expected = run_all(&compile(&bitcode).bytes(), &launches)[0].get::<T>(1);
     for (at, (got, expected)) in got.into_iter().zip(expected).enumerate() {
@@ -113,7 +123,7 @@ fn exact_functions_of_doubles_agree_to_the_bit() {
 fn other_functions_have_the_same_special_values_and_are_close() {
     let unary = "acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi degrees erf erfc exp exp2 \
         exp10 expm1 floor lgamma log log2 log10 log1p radians rint round rsqrt sign sin sinh sinpi sqrt tanh tgamma trunc";
-    let binary = "atan2 atan2pi fdim fmax fmin hypot maxmag minmag pow step";
+    let binary = "atan2 atan2pi fdim fmax fmin hypot maxmag minmag pow";
     let others = [
         "pown(x, n)",
         "rootn(x, n)",
@@ -124,19 +134,30 @@ fn other_functions_have_the_same_special_values_and_are_close() {
         "sincos(x, &w), w",
         "hypot(x * 1e30f, y * 1e30f) * 1e-30f",
         "length((float3)(x, y, z) * 1e-30f) * 1e30f",
-        "normalize((float2)(x, y)).x",
+        // Intel's runtime departs from the specification for zero and infinite vectors, and for an edge that is a NaN.
+        "isnormal(x * x + y * y) ? normalize((float2)(x, y)).x : 0",
+        "isunordered(x, y) ? 0 : step(x, y)",
         "cross((float3)(x, y, 1), (float3)(2, 3, 4)).y",
         "shuffle2((float2)(x, y), (float2)(z, 1), (uint2)(n, 0)).x",
         "select((float8)x, (float8)y, (int8)n).s5",
     ];
-    let calls = unary.split_whitespace().map(|name| format!("{name}(x)")).chain(binary.split(' ').map(|name| format!("{name}(x, y)")));
+    let calls = unary
+        .split_whitespace()
+        .map(|name| format!("{name}(x)"))
+        .chain(binary.split(' ').map(|name| format!("{name}(x, y)")));
     let calls: Vec<String> = calls.chain(others.map(String::from)).collect();
     let expressions: Vec<&str> = calls.iter().map(String::as_str).collect();
     let rows = rows(300, |random| [0; 3].map(|_| (random.f32() - 0.5) * random.choice([0.1, 2.0, 12.0]).unwrap()));
     let mut faults = Faults::default();
     compare("float", &expressions, &rows, |index, row, got, expected| {
         let is_close = expected.is_finite() && (got - expected).abs() <= 5e-4 * expected.abs().max(1.0);
-        faults.check(got == expected || is_close || (got.is_nan() && expected.is_nan()), expressions[index], row, got, expected);
+        faults.check(
+            got == expected || is_close || (got.is_nan() && expected.is_nan()),
+            expressions[index],
+            row,
+            got,
+            expected,
+        );
     });
     faults.assert_none();
 }
@@ -151,9 +172,12 @@ fn minimum_and_maximum_give_an_operand_even_if_it_is_subnormal() {
         )
     });
     let calls: String = calls.collect();
-    let text = format!("{HEADER}define spir_kernel void @k(ptr addrspace(1) %out, <4 x float> %x, <4 x float> %y) {{ {calls} ret void }}");
+    let text = format!(
+        "{HEADER}define spir_kernel void @k(ptr addrspace(1) %out, <4 x float> %x, <4 x float> %y) {{ {calls} ret void }}"
+    );
     let (minus, nan) = (1_u32 << 31, f32::NAN.to_bits());
-    let launch = Launch::new("k").buffer(&[[0_u32; 4]; 4]).value([1, 0, minus | 1, nan]).value([2, minus, minus | 2, 3]);
+    let launch =
+        Launch::new("k").buffer(&[[0_u32; 4]; 4]).value([1, 0, minus | 1, nan]).value([2, minus, minus | 2, 3]);
     let expected = [[1, minus, minus | 2, nan], [2, 0, minus | 1, nan], [1, minus, minus | 2, 3], [2, 0, minus | 1, 3]];
     assert_eq!(Shader::new(&lavapipe(), text).dispatch(&[launch])[0].get::<[u32; 4]>(0), expected);
 }

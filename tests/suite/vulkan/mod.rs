@@ -49,7 +49,8 @@ impl Shader {
     fn dispatch(&self, launches: &[Launch]) -> Vec<Results> {
         let job = tempfile::tempdir().unwrap();
         std::fs::write(job.path().join("module"), self.output.bytes()).unwrap();
-        std::fs::write(job.path().join("launches"), serde_json::to_vec(&(&self.reflection, launches)).unwrap()).unwrap();
+        std::fs::write(job.path().join("launches"), serde_json::to_vec(&(&self.reflection, launches)).unwrap())
+            .unwrap();
         output_of(
             Command::new(std::env::current_exe().unwrap())
                 .args(["--exact", "vulkan::the_driver_runs_a_shader", "--nocapture"])

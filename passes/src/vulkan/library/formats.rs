@@ -181,9 +181,19 @@ pub(super) fn narrow(x: Term<'_>, kind: FloatKind, mode: u32) -> Term<'_> {
     parts.is_finite().select(rounded, (rounded & format.sign_bit()) | format.infinity() | quiet_bit)
 }
 
-/// A conversion to a float with a rounding mode, which Vulkan takes only for stores of halves.
+/// A conversion with a rounding mode, which Vulkan takes only for stores of halves.
 pub(super) fn convert<'c>(kind: OpKind, ty: Type, operands: &[Term<'c>], mode: u32) -> Option<Term<'c>> {
-    let (&[x], result) = (operands, operands.first()?.code.cx.float_kind(ty)?) else { return None };
+    let &[x] = operands else { return None };
+    let Some(result) = x.code.cx.float_kind(ty) else {
+        let to_whole = match mode {
+            fp_rounding_mode::RTE => ocl::rint,
+            fp_rounding_mode::RTP => ocl::ceil,
+            fp_rounding_mode::RTN => ocl::floor,
+            _ => ocl::trunc,
+        };
+        return matches!(kind, spv::ConvertFToS | spv::ConvertFToU)
+            .then(|| x.code.op(kind, ty, &[x.apply(to_whole).value]));
+    };
     let bits = match kind {
         spv::FConvert if result.width() > x.width() => return Some(x.code.op(kind, ty, &[x.value])),
         spv::FConvert => narrow(x, result, mode),

@@ -52,7 +52,7 @@ fn may_expand(kind: OpKind) -> bool {
             kind,
             pseudo::Fma | spv::FmaKHR | spv::FRem | spv::SignBitSet | spv::IsNormal | spv::ImageTexelPointer
         )
-        || matches!(kind, spv::FConvert | spv::ConvertSToF | spv::ConvertUToF)
+        || matches!(kind, spv::FConvert | spv::ConvertSToF | spv::ConvertUToF | spv::ConvertFToS | spv::ConvertFToU)
         || kind == llvm::Intrinsic
         || groups::is_collective(kind)
 }

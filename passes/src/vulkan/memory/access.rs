@@ -106,7 +106,10 @@ impl<'c> Place<'_, 'c> {
             } else {
                 (self.pointer + offset) & !(size - 1)
             };
-            return code.op(spv::ConvertUToPtr, pointer_type, &[address.value]);
+            return match self.target.has_int(64) {
+                true => code.op(spv::ConvertUToPtr, pointer_type, &[address.value]),
+                false => address.cast(cx.vector_type(Type::I32, 2)).cast(pointer_type),
+            };
         };
         if region.depth == 0 {
             return code.term(region.variable);

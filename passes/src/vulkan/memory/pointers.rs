@@ -22,9 +22,14 @@ pub(super) fn lower(module: &Module, layout: &DataLayout, target: &Target, body:
     let (integers, converted, texels) = (vec![None; body.value_count()], Vec::new(), FxHashMap::default());
     let mut lowering = Lowering { cx, module, layout, target, plan, types, integers, converted, texels };
     for block in body.blocks(spirula_core::Region::ROOT).to_vec() {
-        for argument in body.arguments(block).to_vec() {
-            body.set_type(argument, lowering.new_type(argument));
+        let mut arguments = body.arguments(block).to_vec();
+        for argument in &mut arguments {
+            if lowering.holds_pointers(*argument) {
+                let new = body.add_argument(block, lowering.new_type(*argument));
+                lowering.stand_for(std::mem::replace(argument, new), new);
+            }
         }
+        body.set_arguments(block, &arguments);
     }
     rewrite_ops(cx, body, |builder, op| lowering.lower(builder, op))?;
     remove_dead_ops(cx, body);
@@ -37,9 +42,9 @@ struct Lowering<'a> {
     layout: &'a DataLayout,
     target: &'a Target,
     plan: &'a Plan,
-    /// By value: its type before this pass. Uses of a value whose type changes keep naming it until they are reached.
+    /// By value: its type, for those that were there before this pass.
     types: Vec<Type>,
-    /// By value: what stands for it, if not itself.
+    /// By value: what stands for one that holds pointers. Its uses keep naming it until they are reached.
     integers: Vec<Option<Value>>,
     /// By type: the same without pointers.
     converted: Vec<Option<Type>>,
@@ -75,6 +80,12 @@ impl Lowering<'_> {
         self.convert_type(ty) != ty
     }
 
+    fn stand_for(&mut self, old: Value, new: Value) {
+        if let Some(index) = old.local_index() {
+            self.integers[index] = Some(new);
+        }
+    }
+
     fn new_type(&mut self, value: Value) -> Type {
         if self.is_pointer(value) { self.plan.form(value).ty() } else { self.convert_type(self.old_type(value)) }
     }
@@ -92,17 +103,13 @@ impl Lowering<'_> {
         let operands: SmallVec<[Value; 8]> = builder.body.operands(op).into();
         let computed =
             with_code(builder, |code| Ok(self.compute(code, op, &operands)?.map(|term| term.map(|term| term.value))))?;
-        match (computed, result.and_then(Value::local_index)) {
-            (Some(Some(value)), _) if !result.is_some_and(|result| self.holds_pointers(result)) => {
-                Ok(Rewrite::Replace(value))
-            }
-            (Some(value), Some(index)) => {
-                self.integers[index] = value;
-                Ok(Rewrite::Erase)
-            }
-            (Some(_), None) => Ok(Rewrite::Erase),
-            (None, _) => self.pass_through(builder, op, &operands),
+        let Some(value) = computed else { return self.pass_through(builder, op, &operands) };
+        match result.zip(value) {
+            Some((result, value)) if !self.holds_pointers(result) => return Ok(Rewrite::Replace(value)),
+            Some((result, value)) => self.stand_for(result, value),
+            None => {}
         }
+        Ok(Rewrite::Erase)
     }
 
     /// Converts an operation that only moves pointers: between blocks, functions and aggregates.
@@ -122,7 +129,7 @@ impl Lowering<'_> {
         for (index, &operand) in operands.iter().enumerate().skip((kind == spv::FunctionCall).into()) {
             let convert = |code: Code<'_>| {
                 Ok(if crosses_call {
-                    self.value(code, operand, operand)?.value
+                    self.value(code, operand, Type::I64)?.value
                 } else {
                     self.in_memory(code, operand)?.value
                 })
@@ -132,21 +139,20 @@ impl Lowering<'_> {
         for side in 0..builder.body.edges(op).len() {
             let mut edge = builder.body.edges(op)[side].clone();
             for (index, value) in edge.arguments.iter_mut().enumerate() {
-                let argument = builder.body.arguments(edge.target)[index];
-                *value = with_code(builder, |code| self.value(code, *value, argument).map(|term| term.value))?;
+                let ty = builder.type_of(builder.body.arguments(edge.target)[index]);
+                *value = with_code(builder, |code| self.value(code, *value, ty).map(|term| term.value))?;
             }
             builder.body.edges_mut(op)[side] = edge;
         }
-        builder.append(op);
-        if let Some((result, index)) = result.zip(result.and_then(Value::local_index)) {
-            let is_from_memory = self.is_pointer(result) && !crosses_call;
-            builder.body.set_type(result, if is_from_memory { self.layout.size_type() } else { self.new_type(result) });
-            if is_from_memory {
-                self.integers[index] = Some(with_code(builder, |code| {
-                    self.out_of_memory(code.term(result), result).map(|term| term.value)
-                })?);
-            }
-        }
+        let Some(result) = result.filter(|&result| self.holds_pointers(result)) else { return Ok(Rewrite::Keep) };
+        let is_from_memory = self.is_pointer(result) && !crosses_call;
+        let ty = if is_from_memory { self.layout.size_type() } else { self.new_type(result) };
+        let operands = builder.body.operands(op).to_vec();
+        let value = with_code(builder, |code| {
+            let value = code.op(kind, ty, &operands);
+            Ok(if is_from_memory { self.out_of_memory(value, result)? } else { value }.value)
+        })?;
+        self.stand_for(result, value);
         Ok(Rewrite::Erase)
     }
 
@@ -155,19 +161,20 @@ impl Lowering<'_> {
         let cx = self.cx;
         let (kind, attributes, result) = code.build(|b| (b.body.kind(op), b.body.attributes(op), b.body.result(op)));
         let pointer = result.filter(|&result| self.is_pointer(result));
+        let own = pointer.map_or(Type::VOID, |pointer| self.plan.form(pointer).ty());
         let value = match (kind, operands, pointer) {
             (llvm::Load | llvm::Store, ..) => return self.access(code, op, operands).map(Some),
             _ if is_atomic(kind) => return self.access(code, op, operands).map(Some),
             (llvm::Alloca, _, Some(result)) => self.address(code, result)?,
             (llvm::GetElementPtr, &[base, ref indices @ ..], Some(result)) => {
                 let Displacement { fixed, scaled } = Displacement::of(cx, self.layout, attributes, indices);
-                let (base, unit) = (self.value(code, base, result)?, self.plan.form(result).unit);
+                let (base, unit) = (self.value(code, base, own)?, self.plan.form(result).unit);
                 let step =
                     |(index, stride): (Value, u64)| code.term(index).convert(spv::SConvert, base.ty) * (stride / unit);
                 scaled.into_iter().map(step).fold(base, |sum, step| sum + step) + (fixed as i64 / unit as i64) as u64
             }
-            (spv::Select, &[condition, if_true, if_false], Some(result)) => {
-                code.term(condition).select(self.value(code, if_true, result)?, self.value(code, if_false, result)?)
+            (spv::Select, &[condition, if_true, if_false], Some(_)) => {
+                code.term(condition).select(self.value(code, if_true, own)?, self.value(code, if_false, own)?)
             }
             (spv::ImageTexelPointer, &[image, coordinate, sample], Some(result)) => {
                 self.texels.insert(result, [image, coordinate, sample]);
@@ -178,7 +185,7 @@ impl Lowering<'_> {
                 return Ok(Some(None));
             }
             (spv::GenericCastToPtrExplicit, &[source, _], Some(result)) => {
-                let (value, form) = (self.value(code, source, result)?, self.plan.form(result));
+                let (value, form) = (self.value(code, source, own)?, self.plan.form(result));
                 let memory = space_of(cx, self.old_type(result)).and_then(Memory::of);
                 let is_other = |region: &&Region| Some(region.memory) != memory;
                 let regions = self.plan.reach(form, None).0.into_iter().map(|index| &self.plan.regions[index]);
@@ -190,9 +197,7 @@ impl Lowering<'_> {
                         .fold(value.like(0), |cast, region| cast.unless(is_within(value, region), value))
                 }
             }
-            (_, &[source], Some(result)) if is_cast(kind) && self.is_pointer(source) => {
-                self.value(code, source, result)?
-            }
+            (_, &[source], Some(_)) if is_cast(kind) && self.is_pointer(source) => self.value(code, source, own)?,
             (spv::ConvertUToPtr, &[address], Some(_)) if cx.get(attributes, DEVICE_ADDRESS).is_some() => {
                 code.term(address)
             }
@@ -207,15 +212,15 @@ impl Lowering<'_> {
         Ok(Some(Some(value)))
     }
 
-    /// What stands for `value`. A null pointer takes the form of the pointer `like`.
-    fn value<'c>(&mut self, code: Code<'c>, value: Value, like: Value) -> Result<Term<'c>> {
+    /// What stands for `value`. A null pointer becomes a zero of `null_type`.
+    fn value<'c>(&mut self, code: Code<'c>, value: Value, null_type: Type) -> Result<Term<'c>> {
         if self.texels.contains_key(&value) {
             return Err(Error::unsupported("a pointer to a texel can only be given straight to an atomic operation"));
         }
         Ok(match (value.local_index(), self.cx.constant_kind(value)) {
             (Some(index), _) => code.term(self.integers.get(index).copied().flatten().unwrap_or(value)),
             _ if !self.is_pointer(value) => code.term(self.aggregate(value)?),
-            (_, Some(ConstantKind::Null | ConstantKind::Undef)) => code.int(self.plan.form(like).ty(), 0),
+            (_, Some(ConstantKind::Null | ConstantKind::Undef)) => code.int(null_type, 0),
             _ => self.address(code, value)?,
         })
     }
@@ -253,7 +258,7 @@ impl Lowering<'_> {
 
     /// `value` as memory holds it.
     fn in_memory<'c>(&mut self, code: Code<'c>, value: Value) -> Result<Term<'c>> {
-        let term = self.value(code, value, value)?;
+        let term = self.value(code, value, self.plan.form(value).ty())?;
         if !self.is_pointer(value) {
             return Ok(term);
         }
@@ -311,7 +316,7 @@ impl Lowering<'_> {
         pointer: Value,
         access: impl Fn(Option<&Region>, Term<'c>) -> Result<Option<Term<'c>>>,
     ) -> Result<Option<Term<'c>>> {
-        let (address, plan) = (self.value(code, pointer, pointer)?, self.plan);
+        let (address, plan) = (self.value(code, pointer, self.plan.form(pointer).ty())?, self.plan);
         let memory = space_of(self.cx, self.old_type(pointer)).and_then(Memory::of);
         let (regions, may_be_buffer) = plan.reach(plan.form(pointer), memory);
         let mut candidates: SmallVec<[_; 4]> = regions.iter().map(|&index| Some(&plan.regions[index])).collect();
