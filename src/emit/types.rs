@@ -57,7 +57,10 @@ impl Emitter<'_> {
                 self.type_instruction(spv::TypeFloat, &[8, fp_encoding::Float8E5M2EXT])?
             }
             TypeKind::Float(format) => self.type_instruction(spv::TypeFloat, &[format.width()])?,
-            TypeKind::Vector(element, lanes) if !cx.is_pointer(element) => self.vector_type(element, lanes)?,
+            TypeKind::Vector(element, lanes @ (2..=4 | 8 | 16)) if !cx.is_pointer(element) => {
+                let element = self.ty(element)?;
+                self.type_instruction(spv::TypeVector, &[element, lanes])?
+            }
             TypeKind::Array(element, length @ 1..) => {
                 let length = cx.int(if length <= i32::MAX as u64 { Type::I32 } else { Type::I64 }, length);
                 let operands = [self.ty(element)?, self.value(length)?];
@@ -109,15 +112,6 @@ impl Emitter<'_> {
         let id = self.type_instruction(kind, &key.1)?;
         self.unique_types.insert(key, id);
         Ok(id)
-    }
-
-    fn vector_type(&mut self, element: Type, lanes: u32) -> Result<Id> {
-        let element = self.ty(element)?;
-        if matches!(lanes, 2..=4) || (matches!(lanes, 8 | 16) && self.target.allows_capability(capability::Vector16)) {
-            return self.type_instruction(spv::TypeVector, &[element, lanes]);
-        }
-        let lanes = self.value(self.cx.literal(lanes))?;
-        self.type_instruction(spv::TypeVectorIdEXT, &[element, lanes])
     }
 
     fn struct_type(&mut self, fields: &[Type], packed: bool, attributes: Attribute) -> Result<Id> {

@@ -49,9 +49,7 @@ impl Requirements<'_> {
             TypeKind::Float(FloatKind::Double) => &[Float64],
             TypeKind::Float(FloatKind::BFloat) => &[BFloat16TypeKHR],
             TypeKind::Float(FloatKind::E4M3 | FloatKind::E5M2) => &[Float8EXT],
-            TypeKind::Vector(_, 2..=4) => &[],
-            TypeKind::Vector(_, 8 | 16) => &[Vector16, LongVectorEXT],
-            TypeKind::Vector(..) => &[LongVectorEXT],
+            TypeKind::Vector(_, 8 | 16) => &[Vector16],
             TypeKind::TypedPointer(storage, pointee) => return self.narrow_storage(cx, storage, pointee),
             TypeKind::Dialect("spirv.Image", _) => return self.image(cx, ty),
             TypeKind::Dialect("spirv.CooperativeMatrixKHR", &[component, ..]) => {

@@ -34,7 +34,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use spirula_core::{Dialect, Error, ErrorKind, Module, Place, Result};
+use spirula_core::{Attribute, Dialect, Error, ErrorKind, Module, Place, Result};
 use spirula_spv::execution_mode;
 
 pub use check::{Checking, Report, Verdict};
@@ -43,10 +43,13 @@ pub(crate) use form::{Form, Step};
 use library::{BUILT_IN, Entry, Purpose};
 
 use crate::driver::for_each_body;
-use crate::{Pass, Session};
+use crate::{Note, NoteKind, Pass, Session};
 
 pub(crate) const PASSES: crate::pipeline::Stage =
     &[("rewrite", |module, session| run(module, session, engine::Stage::Final))];
+
+/// The module attribute that says that a [`pass`] has run.
+const REWRITTEN_EARLY: &str = "spirula.rewritten_early";
 
 const FOLD_CONSTANTS: &str = "fold-constants";
 const KNOWN_BITS: &str = "known-bits";
@@ -70,6 +73,11 @@ pub fn pass(name: &'static str) -> Pass {
 
 fn run(module: &mut Module, session: &Session<'_>, stage: engine::Stage) -> Result<()> {
     let cx = module.context().clone();
+    if stage == engine::Stage::Early {
+        module.attributes = cx.with(module.attributes, REWRITTEN_EARLY, Attribute::UNIT);
+    } else if cx.get(module.attributes, REWRITTEN_EARLY).is_none() {
+        warn_of_rules_that_come_too_late(session);
+    }
     let mut engine = Engine::new(&cx, session)?;
     engine.stage = stage;
     engine.optimize &= !changes_float_environment(module);
@@ -81,6 +89,19 @@ fn run(module: &mut Module, session: &Session<'_>, stage: engine::Stage) -> Resu
         spirula_core::verify(module).map_err(|error| error.with_help(help))?;
     }
     Ok(())
+}
+
+fn warn_of_rules_that_come_too_late(session: &Session<'_>) {
+    let is_lowered = |root: &str| spirula_spv::DIALECTS.iter().all(|dialect| dialect.find(root).is_none());
+    for entry in session.rewriting.added.iter().filter(|entry| is_lowered(entry.root)) {
+        let message = format!(
+            "the rule `{}` cannot apply, because `{}` is lowered before rules run; write it over `spv` operations, or add \
+             `rewrite::pass` to the pipeline",
+            entry.name(),
+            entry.root
+        );
+        session.note(Note::new(NoteKind::Warning, Some(entry.place()), message));
+    }
 }
 
 /// Whether a kernel rounds or flushes otherwise than the rules and the evaluator assume.

@@ -20,6 +20,14 @@ fn with_rules(text: &str) -> Rewriting {
     rewriting
 }
 
+#[test]
+fn a_rule_over_operations_that_are_already_lowered_gets_a_warning() {
+    let mut rewriting = Rewriting::default();
+    rewriting.add_rules("test.rules", "(rule late (llvm.mul ?x 1) ?x)", &[&spirula::llvm::DIALECT]).unwrap();
+    let output = spirula::Compiler::default().with_rewriting(rewriting).compile("input", b"spirula.ir 1").unwrap();
+    assert!(output.notes()[0].to_string().starts_with("test.rules:1:1: warning: the rule `late` cannot apply"));
+}
+
 #[cfg(feature = "llvm")]
 mod kernels {
     use spirula::{Compiler, Output, Target};
