@@ -13,6 +13,8 @@ const VARIABLES: usize = 3;
 struct Graph {
     successors: Vec<Vec<usize>>,
     fuel: u32,
+    /// The blocks that have a barrier, as bits.
+    barriers: u64,
 }
 
 impl Graph {
@@ -26,11 +28,13 @@ impl Graph {
             let edges = [1, 2, 2, 2, 2, 4][random.usize(..6)];
             let target = |edge| match edge > 0 && random.f64() < backwards {
                 true => random.usize(block.saturating_sub(reach)..=block),
+                // Without many such edges, most blocks would be unreachable.
+                false if edge == 0 && random.u32(..3) > 0 => block + 1,
                 false => random.usize(block + 1..count.min(block + 1 + reach)),
             };
             (0..edges).map(target).collect()
         };
-        Graph { successors: (0..count).map(successors).collect(), fuel: 40 }
+        Graph { successors: (0..count).map(successors).collect(), fuel: 40, barriers: 0 }
     }
 
     fn variables_of(block: usize) -> (usize, usize) {
@@ -72,6 +76,9 @@ impl Graph {
                 %c{b} = select i1 %f{b}, i32 %k{b}, i32 0",
                 successors.len().max(1)
             )?;
+            if self.barriers.checked_shr(b as u32).is_some_and(|bits| bits & 1 != 0) {
+                writeln!(text, "call spir_func void @_Z7barrierj(i32 1)")?;
+            }
             match &successors[..] {
                 [] => {
                     for v in 0..VARIABLES {
@@ -99,16 +106,20 @@ impl Graph {
 }
 
 fn compile(graphs: &[Graph]) -> Shader {
-    let mut text = format!("{HEADER}declare spir_func i64 @_Z13get_global_idj(i32)\n");
+    let mut text =
+        format!("{HEADER}declare spir_func i64 @_Z13get_global_idj(i32)\ndeclare spir_func void @_Z7barrierj(i32)\n");
     graphs.iter().enumerate().for_each(|(index, graph)| graph.write(&mut text, &format!("k{index}")).unwrap());
     Shader::new(&lavapipe(), text)
 }
 
-/// The invocations of a sub-group take different paths, so this also tries how they part and meet.
+/// The invocations of a sub-group take different paths, so this also tries how they part and meet. With barriers
+/// they must not, so each is then a work-group of its own.
 fn check(graphs: &[Graph]) {
     let seeds: Vec<[u32; VARIABLES]> = (0..INVOCATIONS as u32).map(|index| [index * 7919 + 1; VARIABLES]).collect();
-    let launch =
-        |index| Launch::new(&format!("k{index}")).global_size(&[INVOCATIONS]).local_size(&[INVOCATIONS]).buffer(&seeds);
+    let launch = |index: usize| {
+        let group = if graphs[index].barriers == 0 { INVOCATIONS } else { 1 };
+        Launch::new(&format!("k{index}")).global_size(&[INVOCATIONS]).local_size(&[group]).buffer(&seeds)
+    };
     let results = compile(graphs).dispatch(&(0..graphs.len()).map(launch).collect::<Vec<_>>());
     for (graph, result) in graphs.iter().zip(results) {
         let expected: Vec<_> = seeds.iter().map(|seed| graph.interpret(seed[0])).collect();
@@ -123,21 +134,34 @@ fn random_graphs_take_the_same_paths() {
 }
 
 #[test]
+fn random_graphs_with_barriers_take_the_same_paths() {
+    let mut random = fastrand::Rng::with_seed(8);
+    let graph = |_| Graph { barriers: random.u64(..) & random.u64(..), ..Graph::random(&mut random) };
+    check(&(0..25).map(graph).collect::<Vec<_>>());
+}
+
+#[test]
 fn an_irreducible_loop_takes_the_same_paths() {
-    check(&[Graph { successors: vec![vec![1, 2], vec![2], vec![3, 1, 1, 1], vec![]], fuel: 100 }]);
+    check(&[Graph { successors: vec![vec![1, 2], vec![2], vec![3, 1, 1, 1], vec![]], fuel: 100, barriers: 0 }]);
+}
+
+#[test]
+fn an_irreducible_loop_inside_another_takes_the_same_paths() {
+    let successors = vec![vec![1], vec![2, 3], vec![3], vec![4, 2], vec![5, 1], vec![]];
+    check(&[Graph { successors, fuel: 100, barriers: 0 }]);
 }
 
 /// Each block may go to the last, so every one is nested in the one before.
 fn early_exits(count: usize) -> Graph {
     let successors = |block| if block < count { [vec![block + 1; 15], vec![count]].concat() } else { Vec::new() };
-    Graph { successors: (0..=count).map(successors).collect(), fuel: u32::MAX }
+    Graph { successors: (0..=count).map(successors).collect(), fuel: u32::MAX, barriers: 0 }
 }
 
 /// Each block may go back one, so every loop is nested in the one before.
 fn ladder(count: usize) -> Graph {
     let successors =
         |block: usize| if block < count { vec![block + 1, block + 1, block.saturating_sub(1)] } else { Vec::new() };
-    Graph { successors: (0..=count).map(successors).collect(), fuel: 200 }
+    Graph { successors: (0..=count).map(successors).collect(), fuel: 200, barriers: 0 }
 }
 
 #[test]
@@ -156,7 +180,7 @@ fn size_grows_linearly() {
 #[test]
 fn structured_input_needs_no_variables_or_guards() {
     let successors = vec![vec![1], vec![2, 3], vec![4], vec![4], vec![5, 1], vec![]];
-    let assembly = Assembly::of(&compile(&[Graph { successors, fuel: 9 }]).output);
+    let assembly = Assembly::of(&compile(&[Graph { successors, fuel: 9, barriers: 0 }]).output);
     assert_eq!([assembly.count("OpLoopMerge"), assembly.count("OpSelectionMerge")], [1, 1]);
     assert!(!assembly.body_opcodes().contains(&"OpVariable"));
 }

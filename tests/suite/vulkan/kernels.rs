@@ -1,5 +1,8 @@
 //! Whole kernels, against the host's answers or OpenCL's.
 
+use spirula::Compiler;
+use spirula_core::Module;
+
 use super::{Shader, lavapipe, narrow_target};
 use crate::support::{Argument, Assembly, HEADER, Launch, clang, compile, run_all};
 
@@ -66,6 +69,26 @@ fn memory_of_every_kind_behaves_as_on_opencl() {
         }
         let features = shader.reflection["features"].to_string();
         assert_eq!(features.contains("shaderInt"), target.missing_capabilities.is_empty(), "{features}");
+    }
+}
+
+#[test]
+fn printed_ir_resumes_to_the_same_shader_after_each_vulkan_pass() {
+    for source in [include_str!("../../inputs/vulkan/memory.cl"), include_str!("../../inputs/vulkan/interface.cl")] {
+        let (sender, stages) = std::sync::mpsc::channel();
+        let observer = move |pass: &str, module: &Module| {
+            if pass.starts_with("vulkan") {
+                sender.send((pass.to_owned(), module.to_string())).unwrap();
+            }
+        };
+        let compiler = Compiler::new(lavapipe()).with_reflection(true);
+        let whole = compiler.clone().with_observer(observer).compile("input", &clang(source, &["-O1"])).unwrap();
+        let stages: Vec<_> = stages.try_iter().collect();
+        assert!(stages.len() > 5);
+        for (pass, text) in stages {
+            let resumed = compiler.compile("input", text.as_bytes()).unwrap();
+            assert!(resumed.bytes() == whole.bytes() && resumed.reflection() == whole.reflection(), "after {pass}");
+        }
     }
 }
 

@@ -77,8 +77,10 @@ impl Arranger<'_> {
                 blocks = self.add_dispatcher(&blocks, &entering, &inner_edges, within);
             }
             let (index, start) = (self.nest.loops.len(), self.nest.order.len());
-            self.nest.loops.push(Loop { positions: start..start + blocks.len(), parent: within });
+            self.nest.loops.push(Loop { positions: start..start, parent: within });
             self.arrange(&blocks, Some(index), depth + 1);
+            // Inner dispatchers have added blocks.
+            self.nest.loops[index].positions.end = self.nest.order.len();
         }
     }
 
