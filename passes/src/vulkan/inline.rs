@@ -15,6 +15,7 @@ use spirula_core::{
 use spirula_llvm::{self as llvm, DataLayout, space};
 use spirula_spv as spv;
 
+use super::library::Collective;
 use super::{interface, promote};
 use crate::Session;
 use crate::driver::for_each_body;
@@ -109,7 +110,7 @@ impl Judge<'_> {
     fn binds_to_kernel(&mut self, body: &Body, op: Op) -> bool {
         let cx = self.module.context();
         match (body.kind(op), body.operands(op)) {
-            (spv::ControlBarrier, _) => true,
+            (kind, _) if kind == spv::ControlBarrier || Collective::includes(kind) => true,
             (llvm::Load | llvm::IntToPtr | llvm::AtomicRmw | llvm::CmpXchg, _) => self.is_local(body.result_type(op)),
             (llvm::Store, &[_, value]) | (llvm::PtrToInt, &[value]) => self.is_local(body.type_of(cx, value)),
             _ => false,

@@ -96,3 +96,16 @@ kernel void ping_pong(global uint *in, global uint *out, local uint *from, local
   }
   out[0] = from[id % 16];
 }
+
+static int least_before(int number) { return work_group_scan_exclusive_min(number); }
+
+kernel void collectives(global uint *in, global uint *out) {
+  START
+  out[0] = work_group_reduce_add(n);
+  out[1] = work_group_scan_inclusive_max(n);
+  out[2] = least_before(n);
+  out[3] = work_group_scan_exclusive_add((ulong)n) >> 8;
+  out[4] = work_group_scan_inclusive_add((float)(n & 255));
+  out[5] = work_group_broadcast(n, 5);
+  out[6] = work_group_all(n > 1u << 27) + 2 * work_group_any(n < 1u << 28);
+}

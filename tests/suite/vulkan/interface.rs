@@ -128,7 +128,6 @@ fn what_has_no_form_is_refused_with_its_place() {
         ("kernel void k(int n) {\nprintf(\"%d\", n); }", "printf"),
         ("int elsewhere(int); kernel void k(global int *p) {\n*p = elsewhere(1); }", "no linking"),
         ("global int counter; kernel void k(global int *p) {\n*p = counter++; }", "writable variable"),
-        ("kernel void k(global int *p) {\n*p = work_group_reduce_add(*p); }", "only on sub-groups"),
     ];
     for (source, cause) in cases {
         let error = refusal(&lavapipe(), clang(source, &["-gline-tables-only"]));

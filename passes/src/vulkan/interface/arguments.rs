@@ -1,14 +1,12 @@
 //! Kernel arguments: values and buffer addresses in one block, and local memory as variables that the host sizes.
 
 use rustc_hash::FxHashMap;
-use spirula_core::{
-    Attribute, AttributeKind, Body, Builder, Error, Function, Global, Linkage, Region, Result, Type, TypeKind, Value,
-};
+use spirula_core::{Attribute, Body, Builder, Error, Function, Region, Result, Type, TypeKind, Value};
 use spirula_llvm::{self as llvm, space};
 use spirula_spv::{self as spv, decoration, storage_class};
 
 use super::images::Handle;
-use super::{DEVICE_ADDRESS, Interface, SIZE, bound_at, entry, spec_constant};
+use super::{DEVICE_ADDRESS, Interface, bound_at, entry, spec_constant};
 use crate::vulkan::term::{Code, Term, with_code};
 use crate::vulkan::typed_pointer;
 
@@ -87,13 +85,7 @@ pub(super) fn lower(
 
 fn add_local(interface: &mut Interface<'_>, body: &mut Body, parameter: Value, index: usize) -> Result<Attribute> {
     let (cx, id) = (interface.cx, interface.new_spec_id());
-    let mut global =
-        Global::new(interface.member_name(&format!("local{index}")), Type::I32, body.type_of(cx, parameter));
-    global.attributes =
-        cx.with(Attribute::EMPTY, SIZE, cx.intern_attribute(AttributeKind::Constant(spec_constant(cx, id))));
-    (global.linkage, global.initializer) = (Linkage::Internal, Some(cx.undef(Type::I32)));
-    body.replace(parameter, global.address(cx));
-    interface.module.add_global(global)?;
+    body.replace(parameter, interface.declare_local(&format!("local{index}"), spec_constant(cx, id))?);
     Ok(entry(cx, "local", &[("spec_id", id.into())]))
 }
 

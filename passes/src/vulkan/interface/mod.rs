@@ -7,6 +7,7 @@
 //! ```
 
 mod arguments;
+mod collectives;
 mod float_controls;
 mod images;
 mod work_items;
@@ -18,7 +19,7 @@ use spirula_core::{
     Attribute, AttributeKind, Body, ConstantKind, Context, Error, Function, Global, Linkage, Module, Name, Result,
     Type, Value,
 };
-use spirula_llvm::DataLayout;
+use spirula_llvm::{DataLayout, space};
 use spirula_spv::{self as spv, Target, decoration, execution_mode};
 pub(super) use work_items::depends_on_kernel;
 
@@ -117,6 +118,7 @@ impl Interface<'_> {
         self.choose_work_group_size(kernel)?;
         let handles = arguments::lower(self, kernel, body)?;
         images::lower(self, body, handles)?;
+        collectives::lower(self, body)?;
         work_items::lower(self, body)?;
         kernel.ty = cx.function_type(Type::VOID, &[]);
         kernel.attributes = cx.with(cx.without(kernel.attributes, "parameters"), DESCRIPTION, self.description);
@@ -198,6 +200,17 @@ impl Interface<'_> {
         (global.linkage, global.initializer, global.attributes) =
             (Linkage::Internal, Some(self.cx.undef(ty)), attributes);
         let address = global.address(self.cx);
+        self.module.add_global(global)?;
+        Ok(address)
+    }
+
+    /// Declares work-group memory of as many bytes as the specialisation constant `size` says, and gives its address.
+    fn declare_local(&mut self, member: &str, size: Value) -> Result<Value> {
+        let cx = self.cx;
+        let mut global = Global::new(self.member_name(member), Type::I32, cx.pointer_type(space::LOCAL));
+        global.attributes = cx.with(Attribute::EMPTY, SIZE, cx.intern_attribute(AttributeKind::Constant(size)));
+        (global.linkage, global.initializer) = (Linkage::Internal, Some(cx.undef(Type::I32)));
+        let address = global.address(cx);
         self.module.add_global(global)?;
         Ok(address)
     }

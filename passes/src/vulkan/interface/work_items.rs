@@ -87,7 +87,7 @@ fn name_of(variable: u32) -> &'static str {
     built_in::ENUMERATION.get(variable).map_or("", |enumerant| enumerant.name)
 }
 
-fn load<'c>(interface: &mut Interface<'_>, code: Code<'c>, variable: u32, lanes: u32) -> Result<Term<'c>> {
+pub(super) fn load<'c>(interface: &mut Interface<'_>, code: Code<'c>, variable: u32, lanes: u32) -> Result<Term<'c>> {
     let cx = code.cx;
     let ty = if lanes == 1 { Type::I32 } else { cx.vector_type(Type::I32, lanes) };
     let name = cx.name(&format!("vulkan.{}", name_of(variable)));

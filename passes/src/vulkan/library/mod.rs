@@ -18,6 +18,7 @@ use spirula_llvm as llvm;
 use spirula_spv::{self as spv, Target, decoration, ocl, pseudo};
 
 use self::formats::Unpacked;
+pub(super) use self::groups::{Collective, Identity};
 use super::term::{Code, Term, with_code};
 use crate::Session;
 use crate::driver::{Rewrite, Scope, for_each_body, rewrite_ops};
@@ -53,8 +54,8 @@ fn may_expand(kind: OpKind) -> bool {
             pseudo::Fma | spv::FmaKHR | spv::FRem | spv::SignBitSet | spv::IsNormal | spv::ImageTexelPointer
         )
         || matches!(kind, spv::FConvert | spv::ConvertSToF | spv::ConvertUToF | spv::ConvertFToS | spv::ConvertFToU)
-        || kind == llvm::Intrinsic
-        || groups::is_collective(kind)
+        || matches!(kind, llvm::Intrinsic | spv::ControlBarrierArriveINTEL | spv::ControlBarrierWaitINTEL)
+        || Collective::includes(kind)
 }
 
 fn expand_op(scope: &mut Scope<'_>, target: &Target, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
@@ -63,17 +64,22 @@ fn expand_op(scope: &mut Scope<'_>, target: &Target, builder: &mut Builder<'_>, 
     let rounding =
         spv::find_decoration(cx, attributes, decoration::FPRoundingMode).and_then(|words| cx.as_int(*words.first()?));
     match kind {
-        _ if groups::is_collective(kind) => return groups::translate(builder, op),
+        _ if Collective::includes(kind) => return groups::translate(builder, op),
         spv::ImageTexelPointer => return Ok(name_image_itself(builder, op)),
         llvm::Intrinsic => return Ok(expand_intrinsic(builder, op)),
         ocl::prefetch => return Ok(Rewrite::Erase),
         ocl::printf => {
             return Err(Error::unsupported("Vulkan has no `printf`").with_help("write the values to a buffer"));
         }
-        ocl::fma | pseudo::Fma | spv::FmaKHR => {
-            if target.allows_op(spv::FmaKHR) || target.fused_glsl_fma || builder.body.flags(op).contains(Flags::AFN) {
-                return Ok(Rewrite::Keep);
-            }
+        spv::ControlBarrierArriveINTEL | spv::ControlBarrierWaitINTEL => {
+            return Err(Error::unsupported("Vulkan has no split barriers").with_help("use `barrier`"));
+        }
+        ocl::fma | pseudo::Fma | spv::FmaKHR
+            if target.allows_op(spv::FmaKHR)
+                || target.fused_glsl_fma
+                || builder.body.flags(op).contains(Flags::AFN) =>
+        {
+            return Ok(Rewrite::Keep);
         }
         _ if cx.float_kind(ty) == Some(FloatKind::Double) && TRANSCENDENTAL.contains(&kind) => {
             return Err(Error::unsupported(format!("Vulkan has no `{}` of doubles", cx.info(kind).name()))
