@@ -139,10 +139,9 @@ impl Splitter for Converter<'_, '_> {
         let parts = match (kind, &numbers[..]) {
             (spv::Switch, [selector, cases @ ..]) => switches::convert(scope, self.target, &out, op, selector, cases),
             (spv::Bitcast, [source]) if cx.lanes(types[0]) != cx.lanes(result) => regroup_lanes(&out, source, result),
-            (spv::ConvertUToPtr | spv::ConvertPtrToU, [source]) => match lacked {
-                Some(width) => convert_address(scope, &out, source, result, width)?,
-                None => None,
-            },
+            (spv::ConvertUToPtr | spv::ConvertPtrToU, [source]) => {
+                lacked.map(|width| convert_address(scope, &out, source, result, width)).transpose()?
+            }
             (ocl::select, [otherwise, then, mask]) if lacked.is_some() => {
                 let is_nonzero = || out.compare(spv::INotEqual, mask, &out.constant(out.width(mask), 0u8));
                 let condition = if cx.lanes(result).is_some() { out.is_negative(mask) } else { is_nonzero() };
@@ -254,22 +253,35 @@ fn regroup_lanes(out: &Emitter<'_, '_>, source: &Number, result: Type) -> Option
     Some(out.storage.part_types(cx, result).iter().enumerate().map(part).collect())
 }
 
-/// Converts between a pointer and an integer of `width` bits, through a native one.
+/// Converts between a pointer and an integer of `width` bits, through a native integer or a vector of two.
 fn convert_address(
     scope: &Scope<'_>,
     out: &Emitter<'_, '_>,
     source: &Number,
     result: Type,
     width: u32,
-) -> Result<Option<Parts>> {
+) -> Result<Parts> {
     let (cx, words) = (out.cx, &out.words);
-    let native = if width > 32 && out.storage.is_native(64) { 64 } else { 32 };
-    if width > native && native < DataLayout::of(scope.module)?.pointer_width() {
+    let is_vulkan = out.planner.engine.session.target.is_vulkan();
+    // Vulkan's buffer addresses have 64 bits whatever the data layout says.
+    let is_long = is_vulkan || width > 32 && DataLayout::of(scope.module)?.pointer_width() == 64;
+    let size = if is_long { 64 } else { 32 };
+    if out.storage.is_native(size) {
+        return Ok(if cx.is_pointer(result) {
+            smallvec![words.op(spv::ConvertUToPtr, result, &out.resize(source, size).parts)]
+        } else {
+            out.resize(&out.native(words.op(spv::ConvertPtrToU, cx.int_type(size), &source.parts)), width).parts
+        });
+    }
+    if !is_vulkan {
         return Err(needs_native(64, "converting between 64-bit pointers and integers"));
     }
-    Ok(Some(if cx.is_pointer(result) {
-        smallvec![words.op(spv::ConvertUToPtr, result, &out.resize(source, native).parts)]
+    let halves = cx.vector_type(Type::I32, 2);
+    Ok(if cx.is_pointer(result) {
+        let address = words.op(spv::CompositeConstruct, halves, &out.resize(source, 64).parts);
+        smallvec![words.op(spv::Bitcast, result, &[address])]
     } else {
-        out.resize(&out.native(words.op(spv::ConvertPtrToU, cx.int_type(native), &source.parts)), width).parts
-    }))
+        let address = words.op(spv::Bitcast, halves, &source.parts);
+        out.assemble(&[0, 1].map(|half| Piece { value: words.member(address, half), width: 32 }), 0, width).parts
+    })
 }

@@ -192,3 +192,11 @@ fn opencl_c_runs_without_narrow_or_64_bit_integers() {
     let launch = Launch::new("k").buffer(&[5_i64 << 60, 30_000, -64, 3, 0, 0, 0, 0]).buffer(&[0x7f30]);
     assert_eq!(run(&output, launch).get::<i64>(0)[4..], [(5 << 60) - 20, 30_000, 62, 32_767 + 16]);
 }
+
+#[test]
+fn vulkan_addresses_are_two_words_without_int64() {
+    let mut target = Target::new(spirula::Environment::Vulkan);
+    target.missing_capabilities.push("Int64".into());
+    let lines = "%at = getelementptr i8, ptr addrspace(1) %q, i128 %a; %r = ptrtoint ptr addrspace(1) %at to i128";
+    assert!(!Assembly::of(&compile_for(&target, kernel("i128", lines, "i128"))).has("OpCapability Int64"));
+}

@@ -221,3 +221,10 @@ fn what_is_known_of_operands_folds_rightly() {
 fn very_wide_integers_overflow_floats_and_multiply_in_a_loop() {
     check(&Target::default(), 1100, Operands::Unknown, 1);
 }
+
+#[test]
+fn long_division_corrects_a_digit_that_is_two_too_large() {
+    let (dividend, divisor) = (0x7fff_ffff_u128 << 96, 0x8000_0000_ffff_ffff_ffff_ffff_u128);
+    assert_eq!((dividend >> 64) / (divisor >> 64), dividend / divisor + 2);
+    check_rows(&Target::default(), 128, Operands::Unknown, [[dividend, divisor, 0].map(BigUint::from)].into_iter());
+}
