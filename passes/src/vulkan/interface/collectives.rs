@@ -1,5 +1,7 @@
 //! The collective operations of a work-group, through a variable with one element for each invocation.
 
+use std::collections::hash_map::Entry;
+
 use rustc_hash::FxHashMap;
 use spirula_core::{Body, Builder, Edge, Error, Result, Type, Value};
 use spirula_llvm as llvm;
@@ -43,11 +45,11 @@ fn expand<'c>(
     if operation > group_operation::ExclusiveScan || given.width() == 0 {
         return Err(Error::unsupported("a work-group can only reduce, scan and broadcast numbers in Vulkan"));
     }
-    if !variables.contains_key(&given.ty) {
+    if let Entry::Vacant(entry) = variables.entry(given.ty) {
         let element = cx.literal(interface.layout.size(cx, given.ty) as u32);
         let size =
             [x, y, z].iter().fold(element, |size, axis| cx.expression(spv::IMul, Type::I32, &[size, axis.value]));
-        variables.insert(given.ty, interface.declare_local("collective", size)?);
+        entry.insert(interface.declare_local("collective", size)?);
     }
     let scratch = Scratch { variable: code.term(variables[&given.ty]), element: given.ty };
     let own = work_items::load(interface, code, built_in::LocalInvocationIndex, 1)?;
