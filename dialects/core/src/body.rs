@@ -125,6 +125,14 @@ impl Body {
         op
     }
 
+    /// Makes room for `count` more operations of the usual size.
+    pub fn reserve(&mut self, count: usize) {
+        self.ops.reserve(count);
+        self.locations.reserve(count);
+        self.values.reserve(count);
+        self.operands.reserve(4 * count);
+    }
+
     /// One more than the highest [`Op::index`], removed operations included.
     pub fn op_count(&self) -> usize {
         self.ops.len()

@@ -105,6 +105,7 @@ pub(crate) fn map_functions<T: Send>(module: &Module, inspect: impl Fn(&Function
     }
 }
 
-fn is_worth_threads<'a>(bodies: impl Iterator<Item = &'a Body> + Clone) -> bool {
+/// Whether to work on `bodies` in parallel.
+pub(crate) fn is_worth_threads<'a>(bodies: impl Iterator<Item = &'a Body> + Clone) -> bool {
     bodies.clone().nth(1).is_some() && bodies.map(Body::op_count).sum::<usize>() >= PARALLEL_OPS
 }

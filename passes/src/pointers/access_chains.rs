@@ -100,7 +100,9 @@ impl Rewriter<'_> {
         let (cx, layout) = (builder.cx, self.layout);
         let stride = layout.size(cx, element);
         let Some(offset) = cx.signed_bits(index).and_then(|count| count.checked_mul(stride.try_into().ok()?)) else {
-            return Ok((layout.size(cx, wanted) == stride).then(|| (wanted, smallvec![index])));
+            return Ok(
+                (has_agreed_size(cx, wanted) && layout.size(cx, wanted) == stride).then(|| (wanted, smallvec![index]))
+            );
         };
         let candidates = self.pointee_of(builder, base)?.into_iter().chain([wanted]);
         Ok(candidates.into_iter().find_map(|outer| Some((outer, path_to(cx, layout, outer, offset, wanted)?))))
@@ -133,10 +135,15 @@ impl Rewriter<'_> {
     }
 }
 
+/// Whether every driver steps over `ty` by the data layout's size. They pad native odd integers in different ways.
+fn has_agreed_size(cx: &Context, ty: Type) -> bool {
+    !matches!(cx.type_kind(ty), TypeKind::Dialect(..))
+        && cx.int_width(ty).is_none_or(|width| matches!(width, 8 | 16 | 32 | 64))
+}
+
 /// The indices of the `wanted` that lies `offset` bytes from the start of an `outer`, if one does.
 fn path_to(cx: &Context, layout: &DataLayout, outer: Type, offset: i64, wanted: Type) -> Option<Indices> {
-    let is_sized = !matches!(cx.type_kind(outer), TypeKind::Dialect(..));
-    let size = i64::try_from(layout.size(cx, outer)).ok().filter(|&size| size > 0 && is_sized)?;
+    let size = i64::try_from(layout.size(cx, outer)).ok().filter(|&size| size > 0 && has_agreed_size(cx, outer))?;
     let mut path: Indices = smallvec![cx.signed_int(layout.size_type(), offset.div_euclid(size))];
     let (mut ty, mut rest) = (outer, offset.rem_euclid(size) as u64);
     while ty != wanted || rest != 0 {

@@ -17,15 +17,16 @@ mod types;
 mod uses;
 mod variables;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use spirula_core::{Module, Name, Result};
+use spirula_core::{Body, Module, Name, Result, Type};
 use spirula_llvm::DataLayout;
-use spirula_spv::{self as spv, decoration};
+use spirula_spv::{self as spv, Target, decoration};
 
 use self::constants::Constants;
 use self::types::Types;
 use crate::Session;
-use crate::driver::for_each_body;
+use crate::driver::{for_each_body, is_worth_threads};
 use crate::pipeline::Stage;
 use crate::symbols::SymbolGraph;
 
@@ -49,18 +50,7 @@ fn type_pointers(module: &mut Module, session: &Session<'_>) -> Result<()> {
             global.attributes = spv::decorate(&cx, global.attributes, &[decoration::Constant]);
         }
     }
-    let graph = SymbolGraph::new(module);
-    let names: Vec<Name> = module.functions().iter().map(|function| function.name).collect();
-    let passed_to_drivers = functions_used_as_values(module, &graph, &names);
-    for name in graph.callees_first(names) {
-        let Some(index) = module.function_index(name) else { continue };
-        let mut body = module.functions_mut()[index].body.take();
-        let function = &module.functions()[index];
-        let has_fixed_signature = passed_to_drivers.contains(&name);
-        let ty = inference::infer(module, function, body.as_mut(), has_fixed_signature, &mut types, &layout)
-            .map_err(|error| error.at_location(&cx, function.location).in_symbol(cx.text(name)))?;
-        (module.functions_mut()[index].ty, module.functions_mut()[index].body) = (ty, body);
-    }
+    infer_callees_first(module, target, &layout)?;
     let mut constants = Constants::new(module, types);
     let initializers = module.globals().iter().map(|global| {
         let converted = global.initializer.map(|value| constants.convert_to(value, global.ty)).transpose();
@@ -69,6 +59,38 @@ fn type_pointers(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let initializers = initializers.collect::<Result<Vec<_>>>()?;
     module.globals_mut().iter_mut().zip(initializers).for_each(|(global, value)| global.initializer = value);
     for_each_body(module, session, |scope, body| rewriting::rewrite(scope, body, target, &layout))
+}
+
+/// Infers in rounds. The functions of a round call only those of earlier ones, so they can go in parallel.
+fn infer_callees_first(module: &mut Module, target: &Target, layout: &DataLayout) -> Result<()> {
+    let (cx, graph) = (module.context().clone(), SymbolGraph::new(module));
+    let names: Vec<Name> = module.functions().iter().map(|function| function.name).collect();
+    let passed_to_drivers = functions_used_as_values(module, &graph, &names);
+    let (mut round_of, mut rounds) = (vec![0; names.len()], Vec::<Vec<(usize, Option<Body>)>>::new());
+    for name in graph.callees_first(names) {
+        let Some(index) = module.function_index(name) else { continue };
+        let callees = graph.callees(name).iter().filter_map(|&callee| module.function_index(callee));
+        round_of[index] = callees.map(|callee| round_of[callee] + 1).max().unwrap_or(0);
+        rounds.resize_with(rounds.len().max(round_of[index] + 1), Vec::new);
+        rounds[round_of[index]].push((index, module.functions_mut()[index].body.take()));
+    }
+    for mut round in rounds {
+        let infer = |types: &mut Types<'_>, (index, body): &mut (usize, Option<Body>)| {
+            let function = &module.functions()[*index];
+            inference::infer(module, function, body.as_mut(), passed_to_drivers.contains(&function.name), types, layout)
+                .map_err(|error| error.at_location(&cx, function.location).in_symbol(cx.text(function.name)))
+        };
+        let signatures: Vec<Result<Type>> = if is_worth_threads(round.iter().filter_map(|(_, body)| body.as_ref())) {
+            round.par_iter_mut().map_init(|| Types::new(&cx, target), infer).collect()
+        } else {
+            let mut types = Types::new(&cx, target);
+            round.iter_mut().map(|item| infer(&mut types, item)).collect()
+        };
+        for ((index, body), signature) in round.into_iter().zip(signatures) {
+            (module.functions_mut()[index].ty, module.functions_mut()[index].body) = (signature?, body);
+        }
+    }
+    Ok(())
 }
 
 /// The functions that something mentions without calling, such as an enqueued block, which must take byte pointers.

@@ -16,13 +16,22 @@ use crate::lower::KeptAttributes;
 
 type MemoryOperands = SmallVec<[Value; 4]>;
 
+/// What the attributes of a load or store become. A function has only a few different ones.
+struct Access {
+    attributes: Attribute,
+    kept: Attribute,
+    operands: MemoryOperands,
+}
+
+const REMEMBERED_ACCESSES: usize = 8;
+
 pub(super) fn rewrite(scope: &Scope<'_>, body: &mut Body, target: &Target, layout: &DataLayout) -> Result<()> {
     let mut rewriter = Rewriter {
         scope,
         layout,
         constants: Constants::new(scope.module, Types::new(scope.cx, target)),
         kept: KeptAttributes::default(),
-        memory_operands: FxHashMap::default(),
+        accesses: Vec::new(),
         casts: FxHashMap::default(),
         unplaced: Vec::new(),
     };
@@ -36,7 +45,7 @@ pub(super) struct Rewriter<'a> {
     pub(super) layout: &'a DataLayout,
     pub(super) constants: Constants<'a>,
     kept: KeptAttributes,
-    memory_operands: FxHashMap<Attribute, MemoryOperands>,
+    accesses: Vec<Access>,
     /// A pointer is cast to each pointee once, just after its definition.
     casts: FxHashMap<(Value, Type), Value>,
     unplaced: Vec<Op>,
@@ -172,11 +181,21 @@ impl Rewriter<'_> {
 
     fn memory_access(&mut self, builder: &mut Builder<'_>, op: Op, kind: OpKind) -> Rewrite {
         let attributes = builder.body.attributes(op);
-        let extra = self.memory_operands.entry(attributes).or_insert_with(|| memory_operands(builder.cx, attributes));
-        let mut operands = MemoryOperands::from_slice(builder.body.operands(op));
-        operands.extend_from_slice(extra);
+        let cx = builder.cx;
+        let known = self.accesses.iter().position(|access| access.attributes == attributes).unwrap_or_else(|| {
+            self.accesses.truncate(REMEMBERED_ACCESSES - 1);
+            let (kept, operands) = (self.kept.of(cx, attributes), memory_operands(cx, attributes));
+            self.accesses.insert(0, Access { attributes, kept, operands });
+            0
+        });
+        let mut operands = MemoryOperands::new();
+        for &operand in builder.body.operands(op).iter().chain(&self.accesses[known].operands) {
+            operands.push(operand);
+        }
         builder.body.set_operands(op, &operands);
-        self.turn_into(builder, op, kind)
+        builder.body.set_attributes(op, self.accesses[known].kept);
+        builder.body.set_kind(op, kind);
+        Rewrite::Keep
     }
 
     fn variable(&mut self, builder: &mut Builder<'_>, op: Op) -> Rewrite {

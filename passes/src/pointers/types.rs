@@ -65,10 +65,11 @@ impl<'a> Types<'a> {
     }
 
     pub(super) fn typed_pointer(&mut self, storage: u32, pointee: Type) -> Type {
-        *self
-            .pointers
-            .entry((storage, pointee))
-            .or_insert_with(|| self.cx.intern_type(TypeKind::TypedPointer(storage, pointee)))
+        self.pointers.get(&(storage, pointee)).copied().unwrap_or_else(|| {
+            let pointer = self.cx.intern_type(TypeKind::TypedPointer(storage, pointee));
+            self.pointers.insert((storage, pointee), pointer);
+            pointer
+        })
     }
 
     #[inline]

@@ -42,13 +42,18 @@ impl<'i, 'a> BodyImporter<'i, 'a> {
         let sources: Vec<_> = linked(unsafe { LLVMGetFirstBasicBlock(function) }, LLVMGetNextBasicBlock).collect();
         let blocks: Vec<Block> = sources.iter().map(|_| self.body.create_block(&[])).collect();
         self.blocks.extend(sources.iter().copied().zip(blocks.iter().copied()));
+        let instructions = |source| linked(unsafe { LLVMGetFirstInstruction(source) }, LLVMGetNextInstruction);
+        let count = sources.iter().map(|&source| instructions(source).count()).sum();
+        self.values.reserve(count);
+        // Lowering adds operations, and growing would copy them all.
+        self.body.reserve(count + count / 8);
         for index in 0..unsafe { LLVMCountParams(function) } {
             self.add_argument(blocks[0], unsafe { LLVMGetParam(function, index) })?;
         }
         let has_debug_info = self.importer.reader.has_debug_info();
         let mut ops = Vec::new();
         for (&source, &block) in sources.iter().zip(&blocks) {
-            for instruction in linked(unsafe { LLVMGetFirstInstruction(source) }, LLVMGetNextInstruction) {
+            for instruction in instructions(source) {
                 let location = if has_debug_info { self.location(instruction) } else { Location::UNKNOWN };
                 let imported = self.phi_or_operation(instruction, block, location);
                 ops.extend(imported.map_err(|error| self.blame(error, instruction))?);
