@@ -90,6 +90,8 @@ impl Judge<'_> {
         match cx.type_kind(ty) {
             TypeKind::Pointer(space) => is_local = space != space::GLOBAL || self.has_global_tables,
             TypeKind::Dialect(..) => is_local = true,
+            // Lavapipe cannot build a function with a parameter that has no members.
+            _ if cx.member_count(ty) == Some(0) => is_local = true,
             _ => {
                 _ = cx.map_member_types(ty, |member| {
                     is_local |= self.is_local(member);

@@ -144,3 +144,14 @@ fn a_table_too_long_for_one_instruction_becomes_rows() {
     );
     assert_eq!(Assembly::of(&Shader::new(&lavapipe(), text).output).count("OpTypeArray"), 2);
 }
+
+#[test]
+fn a_parameter_may_have_no_members() {
+    let text = "define internal i32 @f(i32 %x, [0 x i8] %none) noinline { ret i32 %x }
+        define spir_kernel void @k(ptr addrspace(1) %out) {
+          %x = call i32 @f(i32 7, [0 x i8] zeroinitializer)
+          store i32 %x, ptr addrspace(1) %out
+          ret void
+        }";
+    assert_eq!(Shader::new(&lavapipe(), text).dispatch(&[Launch::new("k").buffer(&[0_u32])])[0].get::<u32>(0), [7]);
+}
