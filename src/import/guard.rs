@@ -20,14 +20,8 @@ thread_local! {
     static LAST_WORDS: Cell<Option<*const [String; 2]>> = const { Cell::new(None) };
 }
 
-/// Turns the guard on, and tunes the allocator for the readers' threads.
+/// Turns the guard on.
 pub(crate) fn configure_process() {
-    // Otherwise glibc grows the heap of each thread but the first with a system call for every page.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for (parameter, bytes) in [(libc::M_TOP_PAD, 64 << 20), (libc::M_MMAP_THRESHOLD, 1 << 20)] {
-        // SAFETY: `mallopt` takes the allocator's lock, and refuses a value that it cannot use.
-        unsafe { libc::mallopt(parameter, bytes) };
-    }
     use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, SIGVTALRM};
     for signal in [SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGVTALRM] {
         // SAFETY: zeros are a valid `sigaction`, and the handler calls only what a signal handler may. Rust gives each
