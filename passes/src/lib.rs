@@ -20,6 +20,7 @@ pub mod rewrite;
 mod session;
 #[doc(hidden)]
 pub mod symbols;
+#[doc(hidden)]
 pub mod vulkan;
 
 pub use pipeline::{Pass, Pipeline};

@@ -3,13 +3,14 @@
 //! Before SPIR-V 1.4, a choice between vectors needs a condition for each lane. And SPIR-V lets a shift's amount have
 //! another width than its base, but OpenCL drivers, which translate it to LLVM's shift, fail on that.
 
-use spirula_core::{Body, Context, Op, Result, Type};
+use spirula_core::{Body, Context, Op, OpKind, Result, Type};
 use spirula_spv::{self as spv, Target, Version};
 
 use crate::driver::{Rewrite, rewrite_ops};
 
 pub(super) fn match_shapes(cx: &Context, body: &mut Body, target: &Target) -> Result<()> {
-    if !body.root_ops().any(|op| mismatch(cx, body, op, target).is_some()) {
+    let may_mismatch = target.max_version < Version::V1_4 || body.may_contain(is_shift);
+    if !may_mismatch || !body.root_ops().any(|op| mismatch(cx, body, op, target).is_some()) {
         return Ok(());
     }
     rewrite_ops(cx, body, |builder, op| {
@@ -32,10 +33,12 @@ pub(super) fn match_shapes(cx: &Context, body: &mut Body, target: &Target) -> Re
 fn mismatch(cx: &Context, body: &Body, op: Op, target: &Target) -> Option<(usize, Type)> {
     let (index, ty) = match body.kind(op) {
         spv::Select if target.max_version < Version::V1_4 => (0, cx.shaped_like(body.result_type(op), Type::BOOL)),
-        spv::ShiftLeftLogical | spv::ShiftRightLogical | spv::ShiftRightArithmetic if !target.is_vulkan() => {
-            (1, body.result_type(op))
-        }
+        kind if is_shift(kind) && !target.is_vulkan() => (1, body.result_type(op)),
         _ => return None,
     };
     (body.type_of(cx, *body.operands(op).get(index)?) != ty).then_some((index, ty))
+}
+
+fn is_shift(kind: OpKind) -> bool {
+    matches!(kind, spv::ShiftLeftLogical | spv::ShiftRightLogical | spv::ShiftRightArithmetic)
 }
