@@ -2,6 +2,9 @@
 //!
 //! A missing tool fails the test that needs it, with a message.
 
+// Much of it serves only the tests that need an importer.
+#![cfg_attr(not(feature = "llvm"), allow(dead_code))]
+
 mod assembly;
 mod launch;
 mod opencl;
