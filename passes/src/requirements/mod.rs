@@ -1,7 +1,7 @@
 //! Works out the capabilities, extensions and version that a module needs, and refuses what the target lacks.
 //!
 //! The emitter reports each instruction, enumerant and type as it writes it, so nothing can be written that was not
-//! checked. Most needs come from the grammar; those that depend on types or operands are in [`special`].
+//! checked. Most needs come from the grammar; those that depend on types or operands are in `special`.
 
 mod refusal;
 mod resolution;
