@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
 import rattler
@@ -18,3 +19,5 @@ if __name__ == "__main__":
     parser.add_argument("specifications", nargs="+")
     options = parser.parse_args()
     asyncio.run(install(options.prefix.absolute(), options.specifications))
+    # Rattler's threads outlive the installation, and now and then crash an interpreter that is shutting down.
+    os._exit(0)
