@@ -1,6 +1,8 @@
 //! The importers, which bring LLVM's and MLIR's modules into the `llvm` dialect.
 
 #[cfg(any(feature = "llvm", feature = "mlir"))]
+mod budget;
+#[cfg(any(feature = "llvm", feature = "mlir"))]
 mod common;
 #[cfg(any(feature = "llvm", feature = "mlir"))]
 mod containment;

@@ -188,3 +188,12 @@ fn the_command_ends_a_reader_that_does_not_finish() {
     let source = format!("!t0 = i8\n{levels}llvm.func @f(!llvm.array<2 x !t60>)");
     assert_refused(&spirula_on(&["compile"], source.as_bytes()), "does not come to an end");
 }
+
+/// LLVM's reader writes out every lane, before any limit of ours can see the type.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_command_ends_a_reader_that_fills_memory() {
+    let source = "@g = global <400000000 x i64> splat (i64 1)";
+    // Where fresh pages are slow, as in a virtual machine, its time runs out before its memory.
+    assert_refused(&spirula_on(&["compile"], source.as_bytes()), "the reader of LLVM or MLIR");
+}

@@ -11,7 +11,8 @@ use mlir_sys::*;
 use spirula_core::{Error, ErrorKind, Place, Result};
 
 use super::handles::{Attribute, Location, Operation, printed, string};
-use crate::import::guard::{DAMAGE_HELP, lift_deadline};
+use crate::import::budget;
+use crate::import::guard::DAMAGE_HELP;
 
 /// The dialects that an input may use. MLIR loads each when the parser first meets it.
 const DIALECTS: [unsafe extern "C" fn() -> MlirDialectHandle; 13] = [
@@ -154,7 +155,7 @@ impl Session {
     }
 
     fn run_passes(&self, pipeline: &str, operation: Operation<'_>, verify_each: bool) -> Result<()> {
-        lift_deadline();
+        budget::lift();
         static REGISTER: Once = Once::new();
         REGISTER.call_once(|| PASSES.iter().for_each(|register| unsafe { register() }));
         unsafe {
