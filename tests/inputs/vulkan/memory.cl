@@ -109,3 +109,11 @@ kernel void collectives(global uint *in, global uint *out) {
   out[5] = work_group_broadcast(n, 5);
   out[6] = work_group_all(n > 1u << 27) + 2 * work_group_any(n < 1u << 28);
 }
+
+// No invocation loads from the buffer, and all have the same address.
+kernel void same_generic_for_all(global uint *in, global uint *out) {
+  uint own[4] = {1, 2, 3, 4};
+  own[in[1] & 3] = 9;
+  uint *chosen = in[0] == in[1] ? (uint *)in : (uint *)own;
+  out[get_global_id(0)] = *chosen;
+}

@@ -295,7 +295,7 @@ impl Lowering<'_> {
             return atomic.through(code, pointer.value, component);
         }
         let (target, unit) = (self.target, self.plan.form(pointer).unit);
-        let loaded = self.dispatch(code, pointer, |region, pointer| {
+        let loaded = self.dispatch(code, pointer, kind == llvm::Load, |region, pointer| {
             let place = Place { layout, target, region, pointer, unit, align, is_volatile };
             match (&atomic, values.first()) {
                 (Some(atomic), _) => atomic.at(&place),
@@ -314,6 +314,7 @@ impl Lowering<'_> {
         &mut self,
         code: Code<'c>,
         pointer: Value,
+        is_load: bool,
         access: impl Fn(Option<&Region>, Term<'c>) -> Result<Option<Term<'c>>>,
     ) -> Result<Option<Term<'c>>> {
         let (address, plan) = (self.value(code, pointer, self.plan.form(pointer).ty())?, self.plan);
@@ -337,18 +338,29 @@ impl Lowering<'_> {
             code.build(|builder| builder.branch(spv::Branch, &[], [Edge::new(join, arguments.as_slice())]));
             result
         };
-        for &region in others.iter().flatten() {
-            let condition = is_within(address, region).value;
+        let access_if = |condition: Term<'c>, region: Option<&Region>| {
             let otherwise = code.build(|builder| {
                 let blocks = [0; 2].map(|_| builder.new_block(&[]));
-                builder.branch(spv::BranchConditional, &[condition], blocks.map(|block| Edge::new(block, &[])));
+                builder.branch(spv::BranchConditional, &[condition.value], blocks.map(|block| Edge::new(block, &[])));
                 builder.enter(blocks[0]);
                 blocks[1]
             });
-            leave(access(Some(region))?);
+            let result = leave(access(region)?);
             code.build(|builder| builder.enter(otherwise));
+            Ok::<_, Error>(result)
+        };
+        for &region in others.iter().flatten() {
+            access_if(is_within(address, region), Some(region))?;
         }
-        let ty = leave(access(last)?).map(|result| result.ty);
+        let result = if is_load && last.is_none() {
+            // Lavapipe runs a short arm that no invocation takes, and would load from a region's address as if it were
+            // a buffer's. It does skip an arm that holds a branch.
+            let is_buffer = (address >> 32).ne(REGION_TAG);
+            access_if(is_buffer, None)?.map(|loaded| code.term(self.cx.undef(loaded.ty)))
+        } else {
+            access(last)?
+        };
+        let ty = leave(result).map(|result| result.ty);
         let joined = code.build(|builder| {
             builder.enter(join);
             ty.map(|ty| builder.body.add_argument(join, ty))
