@@ -117,3 +117,15 @@ kernel void same_generic_for_all(global uint *in, global uint *out) {
   uint *chosen = in[0] == in[1] ? (uint *)in : (uint *)own;
   out[get_global_id(0)] = *chosen;
 }
+
+kernel void same_atomic_for_all(global uint *in, global uint *out) {
+  local uint shared[16];
+  shared[get_local_id(0)] = 9;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  uint *chosen = in[0] == in[1] ? (uint *)in : (uint *)shared;
+#ifdef REFERENCE
+  out[get_global_id(0)] = *chosen;
+#else
+  out[get_global_id(0)] = atomic_load((atomic_uint *)chosen);
+#endif
+}

@@ -51,8 +51,8 @@ fn classic_kernels_give_the_hosts_answers() {
 fn memory_of_every_kind_behaves_as_on_opencl() {
     let words = random_words(64);
     let launch = |name| Launch::new(name).global_size(&[32]).local_size(&[16]).buffer(&words).buffer(&[0_u32; 32 * 8]);
-    let mut launches =
-        ["puns", "choices", "generics", "same_generic_for_all", "bytes", "linked", "collectives"].map(launch).to_vec();
+    let mut launches = ["puns", "choices", "generics", "bytes", "linked", "collectives"].map(launch).to_vec();
+    launches.extend(["same_generic_for_all", "same_atomic_for_all"].map(launch));
     launches.push(launch("ping_pong").argument(Argument::Local(64)).argument(Argument::Local(68)));
     let source = include_str!("../../inputs/vulkan/memory.cl");
     let [plain, optimized] = ["-O0", "-O2"].map(|level| clang(source, &[level]));

@@ -295,7 +295,7 @@ impl Lowering<'_> {
             return atomic.through(code, pointer.value, component);
         }
         let (target, unit) = (self.target, self.plan.form(pointer).unit);
-        let loaded = self.dispatch(code, pointer, kind == llvm::Load, |region, pointer| {
+        let loaded = self.dispatch(code, pointer, |region, pointer| {
             let place = Place { layout, target, region, pointer, unit, align, is_volatile };
             match (&atomic, values.first()) {
                 (Some(atomic), _) => atomic.at(&place),
@@ -314,7 +314,6 @@ impl Lowering<'_> {
         &mut self,
         code: Code<'c>,
         pointer: Value,
-        is_load: bool,
         access: impl Fn(Option<&Region>, Term<'c>) -> Result<Option<Term<'c>>>,
     ) -> Result<Option<Term<'c>>> {
         let (address, plan) = (self.value(code, pointer, self.plan.form(pointer).ty())?, self.plan);
@@ -352,9 +351,9 @@ impl Lowering<'_> {
         for &region in others.iter().flatten() {
             access_if(is_within(address, region), Some(region))?;
         }
-        let result = if is_load && last.is_none() {
+        let result = if last.is_none() {
             // Lavapipe runs a short arm that no invocation takes, and would load from a region's address as if it were
-            // a buffer's. It does skip an arm that holds a branch.
+            // a buffer's. It does skip an arm that holds a branch, unless it can fold that, as it does a test for null.
             let is_buffer = (address >> 32).ne(REGION_TAG);
             access_if(is_buffer, None)?.map(|loaded| code.term(self.cx.undef(loaded.ty)))
         } else {
