@@ -1,27 +1,25 @@
-//! spirula's pass manager, conversion drivers, lowerings and e-graph rewriting.
+//! spirula's pass manager, analyses, generic transformations, lowerings and e-graph rewriting.
 //!
 //! Each pass removes one kind of thing, and leaves IR that verifies, prints and parses back. [`Pipeline::standard`]
 //! lists them in order.
 
-mod builtins;
-pub mod driver;
-mod integers;
-mod interface;
-mod intrinsics;
-mod layout;
+pub mod analysis;
+mod expression;
 pub mod lift;
 mod lower;
+mod manager;
+mod note;
 mod pipeline;
-mod pointers;
-mod prepare;
-#[doc(hidden)]
-pub mod requirements;
 pub mod rewrite;
-mod session;
-#[doc(hidden)]
-pub mod symbols;
 #[doc(hidden)]
 pub mod vulkan;
 
-pub use pipeline::{Pass, Pipeline};
-pub use session::{Note, NoteKind, Session};
+#[doc(hidden)]
+pub use lower::requirements;
+pub use manager::{Pass, Pipeline, Session, driver};
+pub use note::{Note, NoteKind};
+
+#[doc(hidden)]
+pub mod symbols {
+    pub use crate::analysis::SymbolGraph;
+}

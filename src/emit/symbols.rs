@@ -75,9 +75,7 @@ impl<'a> Emitter<'a> {
     fn global(&mut self, global: &Global) -> Result<()> {
         self.requirements.origin = Origin::Symbol(global.name);
         let mut words = vec![self.ty(global.pointer_type)?, 0, self.storage_of(global)];
-        if let Some(initializer) =
-            global.initializer.filter(|&value| self.cx.constant_kind(value) != Some(ConstantKind::Undef))
-        {
+        if let Some(initializer) = global.initializer.filter(|&value| !self.cx.is_undefined(value)) {
             if words[2] == storage_class::Workgroup && !self.target.is_vulkan() {
                 let name = self.cx.text(global.name);
                 let message = format!("`@{name}` is work-group memory, whose initializer OpenCL drivers may ignore");

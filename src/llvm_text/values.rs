@@ -109,6 +109,7 @@ impl Writer<'_> {
             (ConstantKind::Null, TypeKind::Pointer(_)) => "null".into(),
             (ConstantKind::Null, _) => "zeroinitializer".into(),
             (ConstantKind::Undef, _) => "undef".into(),
+            (ConstantKind::Poison, _) => "poison".into(),
             (ConstantKind::Address(name), _) => self.symbol(name),
             (ConstantKind::Composite(members), TypeKind::Array(Type::I8, _))
                 if members.iter().all(|&member| cx.bits(member).is_some()) =>

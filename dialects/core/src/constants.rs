@@ -23,7 +23,7 @@ pub enum ConstantKind<'a> {
     WideBits(&'a [u64]),
     /// All zeros, of any type but an integer or float. It takes no room, however large the type.
     Null,
-    /// Any value: LLVM's `undef` and `poison`.
+    /// Any value, perhaps another at each use: LLVM's `undef`. `undef & 0` is 0.
     Undef,
     /// The members of a vector, array or struct.
     Composite(&'a [Value]),
@@ -40,6 +40,8 @@ pub enum ConstantKind<'a> {
         /// Its operands, all constants.
         operands: &'a [Value],
     },
+    /// LLVM's `poison`, which spreads to whatever is computed from it. Any other constant may replace it.
+    Poison,
 }
 
 impl Context {
@@ -58,6 +60,7 @@ impl Context {
                     ConstantKind::WideBits(words) => ConstantKind::WideBits(arena.alloc_slice_copy(words)),
                     ConstantKind::Null => ConstantKind::Null,
                     ConstantKind::Undef => ConstantKind::Undef,
+                    ConstantKind::Poison => ConstantKind::Poison,
                     ConstantKind::Composite(members) => ConstantKind::Composite(arena.alloc_slice_copy(members)),
                     ConstantKind::Address(name) => ConstantKind::Address(name),
                     ConstantKind::Expression { kind, flags, attributes, operands } => {
@@ -146,6 +149,16 @@ impl Context {
         self.intern_constant(ty, ConstantKind::Undef)
     }
 
+    /// The poison value of `ty`.
+    pub fn poison(&self, ty: Type) -> Value {
+        self.intern_constant(ty, ConstantKind::Poison)
+    }
+
+    /// Whether all of `value` is `undef` or `poison`.
+    pub fn is_undefined(&self, value: Value) -> bool {
+        matches!(self.constant_kind(value), Some(ConstantKind::Undef | ConstantKind::Poison))
+    }
+
     /// A vector, array or struct of constants; [`ConstantKind::Null`] if they are all zero.
     pub fn composite(&self, ty: Type, members: &[Value]) -> Value {
         if members.iter().all(|&member| self.is_zero(member)) {
@@ -216,7 +229,9 @@ impl Context {
         match kind {
             ConstantKind::Composite(members) => members.get(usize::try_from(index).ok()?).copied(),
             ConstantKind::Null => Some(self.zero(self.member_type(ty, index)?)),
-            ConstantKind::Undef => Some(self.undef(self.member_type(ty, index)?)),
+            ConstantKind::Undef | ConstantKind::Poison => {
+                Some(self.intern_constant(self.member_type(ty, index)?, kind))
+            }
             _ => None,
         }
     }

@@ -59,7 +59,7 @@ impl ConstantChecker<'_> {
                 return Err(Error::invalid(format!("`@{}` is not declared", cx.text(name))));
             }
             ConstantKind::Address(name) => self.module.global(name).is_none_or(|global| global.pointer_type == ty),
-            ConstantKind::Undef | ConstantKind::Expression { .. } => true,
+            ConstantKind::Undef | ConstantKind::Poison | ConstantKind::Expression { .. } => true,
         };
         if !fits {
             return Err(Error::invalid(format!("the constant `{}` does not fit its type", cx.display_constant(value))));

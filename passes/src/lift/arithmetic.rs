@@ -6,8 +6,8 @@ use spirula_llvm as llvm;
 use spirula_spv as spv;
 
 use super::site::{CONVERSIONS, Site};
-use crate::driver::Rewrite;
-use crate::lower::{FLOAT_COMPARISONS, INTEGER_COMPARISONS, direct_equivalent};
+use crate::lower::operations::{FLOAT_COMPARISONS, INTEGER_COMPARISONS, direct_equivalent};
+use crate::manager::driver::Rewrite;
 
 /// The equivalents that lowering does not find by its tables, each with its predicate.
 const OTHERS: &[(OpKind, OpKind, Option<&str>)] = &[

@@ -5,7 +5,7 @@ use spirula_spv::{self as spv, image_operands};
 
 use super::mangle::{ImageName, is_opencl_type};
 use super::site::{Raised, Site};
-use crate::builtins::handles::Image;
+use crate::lower::builtins::handles::Image;
 
 /// What stands for the operation, if it is about an image and OpenCL C has a name for it.
 pub(super) fn raise(site: &mut Site<'_, '_>) -> Result<Option<Raised>> {

@@ -4,7 +4,7 @@ use spirula_core::{Attribute, Context, FloatKind, Type, TypeKind};
 use spirula_spv::dim;
 
 use super::Builtins;
-use crate::builtins::handles::{ACCESSES, IMAGE, PLAIN};
+use crate::lower::builtins::handles::{ACCESSES, IMAGE, PLAIN};
 
 /// Each number type with its name in OpenCL C, and its codes when it is signed and unsigned.
 const NUMBERS: &[(Type, &str, &str, &str)] = &[

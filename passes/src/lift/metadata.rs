@@ -6,8 +6,8 @@ use spirula_llvm::{self as llvm, space};
 use spirula_spv::{self as spv, decoration, execution_mode, source_language};
 
 use super::mangle::{ImageName, number_name};
-use crate::builtins::handles::{ACCESSES, PLAIN};
-use crate::interface::{HINT_TYPES, MODES};
+use crate::lower::builtins::handles::{ACCESSES, PLAIN};
+use crate::lower::interface::{HINT_TYPES, MODES};
 
 const SPV_KEYS: &[&str] =
     &["spv.decorations", "spv.execution_modes", "spv.source", "spv.strings", "pointees", "result_pointee"];

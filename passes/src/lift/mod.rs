@@ -26,12 +26,9 @@ use spirula_spv::{self as spv, ocl};
 
 use self::arithmetic::Equivalents;
 use self::site::Site;
-use crate::Session;
-use crate::driver::{Rewrite, rewrite_ops};
-use crate::pipeline::Stage;
-use crate::prepare::expressions::expand_where;
-
-pub(crate) const PASSES: Stage = &[("raise-optional", raise_optional)];
+use crate::lower::prepare::expressions::expand_where;
+use crate::manager::Session;
+use crate::manager::driver::{Rewrite, rewrite_ops};
 
 /// How builtins are spelt in a lifted module.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,7 +64,7 @@ pub fn lift(module: &mut Module, builtins: Builtins) -> Result<()> {
 
 /// Raises the instructions of an input that only some targets have, and the forms that drivers fail on, so that they
 /// are lowered again as this target needs.
-fn raise_optional(module: &mut Module, _: &Session<'_>) -> Result<()> {
+pub(crate) fn raise_optional(module: &mut Module, _: &Session<'_>) -> Result<()> {
     let has_work = |body: &Body| body.may_contain(|kind| spv::DIALECT.contains(kind) || kind == ocl::fma);
     let mut lifter = None;
     for index in 0..module.functions().len() {

@@ -10,12 +10,12 @@ use super::mangle::{ImageName, SourceType, is_opencl_type, number_name};
 use super::signatures::Parameter;
 use super::site::{Argument, CONVERSIONS, Raised, Site};
 use super::{Builtins, images};
-use crate::builtins::handles::ACCESSES;
-use crate::builtins::instruction::{boolean_operand, gives_boolean};
-use crate::builtins::memory_model::{FENCES, ORDERS, SCOPES};
-use crate::builtins::names::{Hole, Holes};
-use crate::builtins::row::{Builtin, Class, Form, Operand};
-use crate::builtins::table::BUILTINS;
+use crate::lower::builtins::handles::ACCESSES;
+use crate::lower::builtins::instruction::{boolean_operand, gives_boolean};
+use crate::lower::builtins::memory_model::{FENCES, ORDERS, SCOPES};
+use crate::lower::builtins::names::{Hole, Holes};
+use crate::lower::builtins::row::{Builtin, Class, Form, Operand};
+use crate::lower::builtins::table::BUILTINS;
 
 /// The bits of memory semantics that give the ordering.
 const ORDERING: u32 = 0x1e;

@@ -5,7 +5,7 @@ use spirula_core::{Type, TypeKind};
 use super::Builtins;
 use super::mangle::SourceType;
 use super::site::{Argument, Site};
-use crate::builtins::row::{Builtin, Class};
+use crate::lower::builtins::row::{Builtin, Class};
 
 /// By the start of a row's name, a letter for each parameter that does not simply follow the row's class:
 /// `u` unsigned, `l` unsigned if it is the last, `k` a pointer to constants, `K` to unsigned constants, `v` to void.

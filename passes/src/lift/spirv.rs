@@ -8,10 +8,10 @@ use super::Builtins;
 use super::mangle::{SourceType, number_name};
 use super::signatures::Parameter;
 use super::site::{CONVERSIONS, Raised, Site};
-use crate::builtins::handles::{self, SAMPLER};
-use crate::builtins::names::ROUNDINGS;
-use crate::builtins::row::Class;
-use crate::builtins::table::BUILTINS;
+use crate::lower::builtins::handles::{self, SAMPLER};
+use crate::lower::builtins::names::ROUNDINGS;
+use crate::lower::builtins::row::Class;
+use crate::lower::builtins::table::BUILTINS;
 
 /// Like a conversion's, the operands of these leave the result's type open, so that the name must state it.
 #[rustfmt::skip]

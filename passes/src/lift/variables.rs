@@ -7,9 +7,9 @@ use spirula_spv::{self as spv, built_in, decoration};
 
 use super::Builtins;
 use super::site::Site;
-use crate::builtins::row::Form;
-use crate::builtins::table::BUILTINS;
-use crate::symbols::SymbolGraph;
+use crate::analysis::SymbolGraph;
+use crate::lower::builtins::row::Form;
+use crate::lower::builtins::table::BUILTINS;
 
 /// The number of lanes of the variables that have one for each dimension.
 const DIMENSIONS: u32 = 3;

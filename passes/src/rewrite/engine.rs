@@ -19,7 +19,7 @@ use super::library::{BUILT_IN, Entry, Need, Purpose};
 use super::matcher::{Terms, search};
 use super::saturate::{Offers, Saturation};
 use super::{FOLD_CONSTANTS, KNOWN_BITS, Limits, Rewriting, drawing};
-use crate::Session;
+use crate::manager::Session;
 
 /// The limits of a window that [is hurried](Window::is_hurried), unless the user's are lower.
 const HURRIED: Limits = Limits { nodes: 32, rounds: 2, window: 0 };

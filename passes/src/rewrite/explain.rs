@@ -7,7 +7,7 @@ use spirula_core::{Context, Flags, OpKind, Place, Type, Value};
 use super::engine::{Engine, Operand};
 use super::fold::{float_value, uniform};
 use super::form::{Form, Step};
-use crate::{Note, NoteKind};
+use crate::note::{Note, NoteKind};
 
 /// An expression's text is cut short after this many characters: what it shares would be printed again and again.
 const LONGEST: usize = 300;

@@ -42,11 +42,9 @@ pub(crate) use engine::{Engine, Offer, Operand};
 pub(crate) use form::{Form, Step};
 use library::{BUILT_IN, Entry, Purpose};
 
-use crate::driver::for_each_body;
-use crate::{Note, NoteKind, Pass, Session};
-
-pub(crate) const PASSES: crate::pipeline::Stage =
-    &[("rewrite", |module, session| run(module, session, engine::Stage::Final))];
+use crate::manager::driver::for_each_body;
+use crate::manager::{Pass, Session};
+use crate::note::{Note, NoteKind};
 
 /// The module attribute that says that a [`pass`] has run.
 const REWRITTEN_EARLY: &str = "spirula.rewritten_early";
@@ -60,7 +58,7 @@ fn native_rules() -> impl Iterator<Item = (&'static str, &'static str)> {
         (FOLD_CONSTANTS, "an operation on constants is the constant that its dialect's evaluator computes"),
         (KNOWN_BITS, "a value whose bits are all known is that constant"),
     ];
-    own.into_iter().chain(crate::integers::rules())
+    own.into_iter().chain(crate::lower::integers::rules())
 }
 
 /// A pass called `name` that applies the added rules, and folds constants, whatever the target has.
@@ -69,6 +67,11 @@ fn native_rules() -> impl Iterator<Item = (&'static str, &'static str)> {
 /// over its pure operations find them.
 pub fn pass(name: &'static str) -> Pass {
     Pass::new(name, |module, session| run(module, session, engine::Stage::Early))
+}
+
+/// The pass `rewrite`.
+pub(crate) fn choose_instructions(module: &mut Module, session: &Session<'_>) -> Result<()> {
+    run(module, session, engine::Stage::Final)
 }
 
 fn run(module: &mut Module, session: &Session<'_>, stage: engine::Stage) -> Result<()> {

@@ -13,8 +13,8 @@ use super::form::{Form, Step, Window};
 use super::known::{KnownBits, tracked_width};
 use super::matcher::Terms;
 use super::window::{Members, State, Values, View};
-use crate::driver::{Rewrite, Scope, remove_dead_ops, rewrite_ops};
-use crate::{Note, NoteKind};
+use crate::manager::driver::{Rewrite, Scope, remove_dead_ops, rewrite_ops};
+use crate::note::{Note, NoteKind};
 
 /// How often the operations of a chosen form are themselves matched against their surroundings.
 const DEPTH: u32 = 3;

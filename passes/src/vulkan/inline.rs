@@ -17,14 +17,14 @@ use spirula_spv as spv;
 
 use super::library::Collective;
 use super::{interface, promote};
-use crate::Session;
-use crate::driver::for_each_body;
-use crate::symbols::SymbolGraph;
+use crate::analysis::SymbolGraph;
+use crate::manager::Session;
+use crate::manager::driver::for_each_body;
 
 /// Inlining can double a function with each level of calls.
 const MOST_OPERATIONS: usize = 1 << 22;
 
-pub(super) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
+pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let cx = module.context().clone();
     let kernels: Vec<Name> =
         module.functions().iter().filter(|f| f.is_kernel && f.body.is_some()).map(|f| f.name).collect();

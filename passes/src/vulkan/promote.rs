@@ -11,13 +11,13 @@ use spirula_llvm::{self as llvm, DataLayout};
 
 use super::address::Displacement;
 use super::block_arguments::remove_unused_arguments;
-use crate::Session;
-use crate::driver::{for_each_body, remove_dead_ops};
+use crate::manager::Session;
+use crate::manager::driver::{for_each_body, remove_dead_ops};
 
 /// Each round sees through one more level of pointers to pointers.
 const ROUNDS: usize = 8;
 
-pub(super) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
+pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let layout = DataLayout::of(module)?;
     for_each_body(module, session, |scope, body| {
         for _ in 0..ROUNDS {

@@ -7,7 +7,7 @@ use spirula_core::{Attribute, AttributeKind, Context, Error, ErrorKind, Module, 
 use spirula_spv::{self as spv, capability, execution_mode, storage_class};
 
 use super::interface::{DESCRIPTION, signless};
-use crate::requirements::Resolution;
+use crate::lower::requirements::Resolution;
 
 /// The device feature or property, or the bit of `subgroupSupportedOperations`, that each capability needs.
 const FEATURES: &[(u32, &str)] = &[

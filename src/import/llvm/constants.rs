@@ -39,7 +39,8 @@ impl Importer<'_> {
         };
         let item = match unsafe { LLVMGetValueKind(constant) } {
             LLVMConstantIntValueKind | LLVMConstantFPValueKind => self.number(constant, ty)?,
-            LLVMUndefValueValueKind | LLVMPoisonValueKind => cx.undef(ty),
+            LLVMUndefValueValueKind => cx.undef(ty),
+            LLVMPoisonValueKind => cx.poison(ty),
             LLVMConstantAggregateZeroValueKind | LLVMConstantPointerNullValueKind | LLVMConstantTargetNoneValueKind => {
                 cx.zero(ty)
             }

@@ -38,7 +38,8 @@ impl<'s> Importer<'_, 's> {
         } else {
             match attribute.printed().as_str() {
                 "#llvm.zero" => Some(cx.zero(ty)),
-                "#llvm.undef" | "#llvm.poison" => Some(cx.undef(ty)),
+                "#llvm.undef" => Some(cx.undef(ty)),
+                "#llvm.poison" => Some(cx.poison(ty)),
                 _ => None,
             }
         };

@@ -29,6 +29,7 @@ pub(super) enum Form<'s> {
     NamedIntrinsic,
     Constant,
     Undef,
+    Poison,
     Zero,
     Address,
     /// What is left of a conversion around a user's operation.
@@ -61,7 +62,8 @@ impl<'s> Importer<'_, 's> {
             (_, _, Some(kind)) => Form::Users(kind),
             ("llvm.call_intrinsic", ..) => Form::NamedIntrinsic,
             ("llvm.mlir.constant", ..) => Form::Constant,
-            ("llvm.mlir.undef" | "llvm.mlir.poison", ..) => Form::Undef,
+            ("llvm.mlir.undef", ..) => Form::Undef,
+            ("llvm.mlir.poison", ..) => Form::Poison,
             ("llvm.mlir.zero", ..) => Form::Zero,
             ("llvm.mlir.addressof" | "llvm.dso_local_equivalent", ..) => Form::Address,
             ("builtin.unrealized_conversion_cast", ..) => Form::Cast,
@@ -122,6 +124,7 @@ impl<'s> Importer<'_, 's> {
                 self.constant(operation.attribute("value").ok_or_else(|| malformed("value"))?, ty)?
             }
             Form::Undef => cx.undef(self.result_type(operation)?),
+            Form::Poison => cx.poison(self.result_type(operation)?),
             Form::Zero => cx.zero(self.result_type(operation)?),
             Form::Address => {
                 let name = operation.attribute("global_name").or_else(|| operation.attribute("function_name"));

@@ -20,6 +20,7 @@ enum Untyped<'a> {
     Number(&'a str),
     Null,
     Undef,
+    Poison,
     Composite(Vec<Value>),
     Address(Name),
     Expression(OpKind, Flags, Vec<Value>, Attribute),
@@ -232,6 +233,7 @@ impl<'a> Parser<'a> {
             _ if self.cursor.eat("[") => Untyped::Composite(self.list("]", Self::constant)?),
             _ if self.cursor.eat_keyword("null") => Untyped::Null,
             _ if self.cursor.eat_keyword("undef") => Untyped::Undef,
+            _ if self.cursor.eat_keyword("poison") => Untyped::Poison,
             _ => {
                 let (kind, flags) = self.op_name("a constant")?;
                 Untyped::Expression(kind, flags, self.list(")", Self::constant)?, self.attributes()?)
@@ -260,6 +262,7 @@ fn with_type(cx: &Context, untyped: Untyped<'_>, ty: Type) -> Option<Value> {
         Untyped::Number(text) => number(cx, text, ty),
         Untyped::Null => Some(cx.zero(ty)),
         Untyped::Undef => Some(cx.undef(ty)),
+        Untyped::Poison => Some(cx.poison(ty)),
         Untyped::Address(name) => cx.is_pointer(ty).then(|| cx.address(ty, name)),
         Untyped::Composite(members) => {
             let fits = |(index, &member)| cx.constant(member).map(|member| member.ty) == cx.member_type(ty, index);

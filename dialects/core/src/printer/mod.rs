@@ -241,6 +241,7 @@ impl<'a> Printer<'a> {
             ConstantKind::WideBits(_) => self.put(&self.cx.big_bits(value).unwrap_or_default().to_string()),
             ConstantKind::Null => self.put("null"),
             ConstantKind::Undef => self.put("undef"),
+            ConstantKind::Poison => self.put("poison"),
             ConstantKind::Composite(members) => self.list("[", members.iter().copied(), "]", Self::value),
             ConstantKind::Address(name) => self.symbol(name),
             ConstantKind::Expression { kind, flags, attributes, operands } => {

@@ -5,8 +5,9 @@ use spirula_core::{Body, Builder, Context, Function, Module, OpKind, Type, Value
 use spirula_spv::{self as spv, Target, pseudo, signature};
 
 use super::case::Case;
+use crate::lower::integers;
+use crate::manager::Session;
 use crate::rewrite::Rewriting;
-use crate::{Session, integers};
 
 /// How often the rules that win are turned off, to give the one under test its turn.
 const RIVALS: usize = 4;
@@ -67,7 +68,7 @@ impl Probe {
             module.add_function(function.clone()).ok()?;
             let mut session = Session::new(&target, &rewriting);
             session.explain = true;
-            integers::PASSES.iter().try_for_each(|(_, run)| run(&mut module, &session)).ok()?;
+            integers::run(&mut module, &session).ok()?;
             // The last note counts the rules that were used, one a line.
             let counts = session.take_notes().pop()?.message;
             let used: Vec<&str> = counts.lines().skip(1).filter_map(|line| line.split_whitespace().last()).collect();

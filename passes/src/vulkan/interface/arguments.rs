@@ -7,7 +7,7 @@ use spirula_spv::{self as spv, decoration, storage_class};
 
 use super::images::Handle;
 use super::{DEVICE_ADDRESS, Interface, bound_at, entry, spec_constant};
-use crate::vulkan::term::{Code, Term, with_code};
+use crate::expression::{Code, Term, with_code};
 use crate::vulkan::typed_pointer;
 
 /// Vulkan 1.3 guarantees uniform buffers of this many bytes.

@@ -8,9 +8,9 @@ use spirula_llvm as llvm;
 use spirula_spv::{self as spv, built_in, group_operation, memory_semantics, scope};
 
 use super::{Interface, work_items};
-use crate::driver::{Rewrite, rewrite_ops};
+use crate::expression::{Code, Term, with_code};
+use crate::manager::driver::{Rewrite, rewrite_ops};
 use crate::vulkan::library::{Collective, Identity};
-use crate::vulkan::term::{Code, Term, with_code};
 
 pub(super) fn lower(interface: &mut Interface<'_>, body: &mut Body) -> Result<()> {
     if !body.may_contain(Collective::includes) {

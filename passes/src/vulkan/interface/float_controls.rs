@@ -4,12 +4,12 @@ use rustc_hash::FxHashMap;
 use spirula_core::{Body, Context, Flags, Module, Name, Result, Traits, Type};
 use spirula_spv::{capability, execution_mode};
 
-use crate::Session;
-use crate::symbols::SymbolGraph;
+use crate::analysis::SymbolGraph;
+use crate::manager::Session;
 
 const FORMATS: [(Type, u32); 3] = [(Type::F16, 16), (Type::F32, 32), (Type::F64, 64)];
 
-pub(in crate::vulkan) fn preserve_special_floats(module: &mut Module, session: &Session<'_>) -> Result<()> {
+pub(crate) fn preserve_special_floats(module: &mut Module, session: &Session<'_>) -> Result<()> {
     if !session.target.allows_capability(capability::SignedZeroInfNanPreserve) {
         return Ok(());
     }

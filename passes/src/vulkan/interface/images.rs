@@ -11,8 +11,8 @@ use spirula_spv::{
 };
 
 use super::{Interface, bound_at};
-use crate::driver::{Rewrite, rewrite_ops};
-use crate::vulkan::term::{Code, Term, with_code};
+use crate::expression::{Code, Term, with_code};
+use crate::manager::driver::{Rewrite, rewrite_ops};
 
 const IMAGE: &str = "spirv.Image";
 const SAMPLER: &str = "spirv.Sampler";

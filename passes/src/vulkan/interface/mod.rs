@@ -12,7 +12,7 @@ mod float_controls;
 mod images;
 mod work_items;
 
-pub(super) use float_controls::preserve_special_floats;
+pub(crate) use float_controls::preserve_special_floats;
 pub(super) use images::signless;
 use rustc_hash::FxHashSet;
 use spirula_core::{
@@ -24,7 +24,7 @@ use spirula_spv::{self as spv, Target, decoration, execution_mode};
 pub(super) use work_items::depends_on_kernel;
 
 use super::{promote, typed_pointer};
-use crate::Session;
+use crate::manager::Session;
 
 /// The kernel attribute that [`reflect`](super::reflect) writes out.
 pub(super) const DESCRIPTION: &str = "vulkan.interface";
@@ -38,7 +38,7 @@ pub(super) const DEVICE_ADDRESS: &str = "vulkan.device_address";
 /// The specialisation constants below this are the work-group's size.
 const FIRST_FREE_SPEC_ID: u32 = 3;
 
-pub(super) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
+pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let (cx, layout) = (module.context().clone(), DataLayout::of(module)?);
     let taken_ids = stated_spec_ids(module);
     let mut has_copies = false;

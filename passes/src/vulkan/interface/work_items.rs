@@ -5,8 +5,8 @@ use spirula_llvm as llvm;
 use spirula_spv::{self as spv, built_in, decoration, ocl, storage_class};
 
 use super::Interface;
-use crate::driver::{Rewrite, rewrite_ops};
-use crate::vulkan::term::{Code, Term, with_code};
+use crate::expression::{Code, Term, with_code};
+use crate::manager::driver::{Rewrite, rewrite_ops};
 
 /// The variables that Vulkan has too, each with its number of lanes.
 const SHARED: &[(u32, u32)] = &[

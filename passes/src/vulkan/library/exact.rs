@@ -5,8 +5,8 @@ use spirula_core::{Builder, Edge, Function, Linkage, OpKind, Type, Value};
 use spirula_spv::{self as spv, ocl, pseudo};
 
 use super::formats::{Format, Unpacked, shift_sticky};
-use crate::driver::Scope;
-use crate::vulkan::term::{Term, with_code};
+use crate::expression::{Term, with_code};
+use crate::manager::driver::Scope;
 
 type Definition = for<'c> fn(&[Term<'c>]) -> Term<'c>;
 

@@ -4,7 +4,7 @@
 use spirula_core::{FloatKind, OpKind, Type};
 use spirula_spv::{self as spv, fp_rounding_mode, ocl};
 
-use crate::vulkan::term::Term;
+use crate::expression::Term;
 
 /// The constants of a binary format.
 #[derive(Clone, Copy)]

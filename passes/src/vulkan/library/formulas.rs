@@ -6,7 +6,7 @@ use spirula_core::{OpKind, Type};
 use spirula_spv::{self as spv, ocl};
 
 use super::formats::{copy_sign, has_sign_bit};
-use crate::vulkan::term::Term;
+use crate::expression::Term;
 
 /// A least-squares fit of `erfc(x) * exp(x^2) / t` in `t = 1 / (1 + x/2)`, for `x` from 0.5 to 11; lowest power first.
 const SCALED_ERFC: [f64; 9] = [

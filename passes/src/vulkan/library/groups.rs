@@ -4,7 +4,7 @@
 use spirula_core::{Builder, Error, Op, OpKind, Result, Type};
 use spirula_spv::{self as spv, ocl, scope};
 
-use crate::driver::Rewrite;
+use crate::manager::driver::Rewrite;
 
 #[derive(Clone, Copy)]
 pub(in crate::vulkan) enum Identity {

@@ -19,9 +19,9 @@ use spirula_spv::{self as spv, Target, decoration, ocl, pseudo};
 
 use self::formats::Unpacked;
 pub(super) use self::groups::{Collective, Identity};
-use super::term::{Code, Term, with_code};
-use crate::Session;
-use crate::driver::{Rewrite, Scope, for_each_body, rewrite_ops};
+use crate::expression::{Code, Term, with_code};
+use crate::manager::Session;
+use crate::manager::driver::{Rewrite, Scope, for_each_body, rewrite_ops};
 
 /// The functions that come down to ones that `GLSL.std.450` has only for 16 and 32 bits.
 #[rustfmt::skip]
@@ -32,7 +32,7 @@ const TRANSCENDENTAL: &[OpKind] = &[
     ocl::powr, ocl::rootn, ocl::sin, ocl::sincos, ocl::sinh, ocl::sinpi, ocl::tan, ocl::tanh, ocl::tanpi, ocl::tgamma,
 ];
 
-pub(super) fn expand(module: &mut Module, session: &Session<'_>) -> Result<()> {
+pub(crate) fn expand(module: &mut Module, session: &Session<'_>) -> Result<()> {
     for_each_body(module, session, |scope, body| {
         if !body.may_contain(may_expand) {
             return Ok(());

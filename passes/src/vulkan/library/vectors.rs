@@ -5,7 +5,7 @@ use spirula_llvm as llvm;
 use spirula_spv::{self as spv, fp_rounding_mode, glsl, ocl};
 
 use super::{formats, formulas};
-use crate::vulkan::term::Term;
+use crate::expression::Term;
 
 pub(super) fn expand<'c>(kind: OpKind, ty: Type, operands: &[Term<'c>]) -> Option<Term<'c>> {
     let (code, cx) = operands.first().map(|first| (first.code, first.code.cx))?;

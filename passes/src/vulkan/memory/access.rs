@@ -8,7 +8,7 @@ use spirula_spv::{self as spv, Target, capability, memory_access, pseudo, scope,
 use super::contents::ROW_LENGTH;
 use super::regions::Region;
 use super::{alignment_of, without_pointers};
-use crate::vulkan::term::Term;
+use crate::expression::Term;
 use crate::vulkan::typed_pointer;
 
 fn check_size(cx: &Context, layout: &DataLayout, ty: Type) -> Result<()> {

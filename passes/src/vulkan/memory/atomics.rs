@@ -9,8 +9,8 @@ use spirula_spv::memory_semantics::{
 use spirula_spv::{self as spv, ocl, scope};
 
 use super::access::Place;
+use crate::expression::{Code, Term};
 use crate::vulkan::interface::signless;
-use crate::vulkan::term::{Code, Term};
 
 /// What each read-modify-write does, for memory that only one invocation can see.
 const ARITHMETIC: &[(OpKind, OpKind)] = &[

@@ -4,9 +4,7 @@
 //! class with all that the function lets out.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirula_core::{
-    Attribute, AttributeKind, Body, ConstantKind, Context, Error, Location, Module, Op, Region, Result, Type, Value,
-};
+use spirula_core::{Attribute, AttributeKind, Body, Context, Error, Location, Module, Op, Region, Result, Type, Value};
 use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv as spv;
 
@@ -184,7 +182,7 @@ impl Finder<'_> {
         let global =
             self.module.global(name).ok_or_else(|| refusal("a function, and Vulkan has no pointers to those"))?;
         let memory = Memory::of(space).unwrap_or(Memory::Global);
-        let initializer = global.initializer.filter(|&value| cx.constant_kind(value) != Some(ConstantKind::Undef));
+        let initializer = global.initializer.filter(|&value| !cx.is_undefined(value));
         let size = self.layout.size(cx, global.ty);
         if global.initializer.is_none() && (memory != Memory::Local || size == 0) {
             return Err(

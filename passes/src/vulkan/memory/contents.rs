@@ -11,7 +11,7 @@ use spirula_spv::{self as spv, storage_class};
 
 use super::Memory;
 use super::regions::{Plan, REGION_TAG, Region, fold};
-use crate::driver::Scope;
+use crate::manager::driver::Scope;
 use crate::vulkan::address::Displacement;
 use crate::vulkan::typed_pointer;
 
@@ -129,7 +129,7 @@ impl Image<'_> {
             Some((ty, ConstantKind::Composite(members))) => (0..)
                 .zip(members)
                 .try_for_each(|(index, &member)| self.write(member, offset + layout.member_offset(cx, ty, index))),
-            Some((_, ConstantKind::Null | ConstantKind::Undef)) | None => Ok(()),
+            Some((_, ConstantKind::Null | ConstantKind::Undef | ConstantKind::Poison)) | None => Ok(()),
             Some((ty, _)) => {
                 let bytes = evaluate(cx, layout, self.plan, value)?.to_le_bytes();
                 self.has_addresses |= cx.bits(value).is_none();
@@ -160,7 +160,7 @@ pub(super) fn evaluate(cx: &Context, layout: &DataLayout, plan: &Plan, value: Va
         |index: usize| evaluate(cx, layout, plan, *cx.constant_operands(value).get(index).ok_or_else(unknown)?);
     let bits = match constant.kind {
         ConstantKind::Bits(bits) => bits,
-        ConstantKind::Null | ConstantKind::Undef => 0,
+        ConstantKind::Null | ConstantKind::Undef | ConstantKind::Poison => 0,
         ConstantKind::Address(_) => {
             let (region, offset) = plan.place(value).ok_or_else(unknown)?;
             let tag = if plan.form(value).is_wide { REGION_TAG << 32 } else { 0 };

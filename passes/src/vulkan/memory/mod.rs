@@ -26,10 +26,10 @@ pub(super) use self::atomics::is_atomic;
 use self::classes::Classes;
 use self::contents::Tables;
 use self::regions::Plan;
-use crate::Session;
-use crate::driver::for_each_body;
+use crate::manager::Session;
+use crate::manager::driver::for_each_body;
 
-pub(super) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
+pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let (cx, layout, tables) = (module.context().clone(), DataLayout::of(module)?, Tables::default());
     for_each_body(module, session, |scope, body| {
         let classes = Classes::find(scope.module, &layout, body)?;

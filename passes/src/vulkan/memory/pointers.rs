@@ -11,10 +11,10 @@ use super::atomics::{Atomic, is_atomic, translate_barrier};
 use super::classes::is_cast;
 use super::regions::{Form, Plan, REGION_TAG, Region, accessed_type};
 use super::{Memory, contents, space_of, without_pointers};
-use crate::driver::{Rewrite, remove_dead_ops, rewrite_ops};
+use crate::expression::{Code, Term, with_code};
+use crate::manager::driver::{Rewrite, remove_dead_ops, rewrite_ops};
 use crate::vulkan::address::Displacement;
 use crate::vulkan::interface::DEVICE_ADDRESS;
-use crate::vulkan::term::{Code, Term, with_code};
 use crate::vulkan::typed_pointer;
 
 pub(super) fn lower(module: &Module, layout: &DataLayout, target: &Target, body: &mut Body, plan: &Plan) -> Result<()> {
@@ -220,7 +220,7 @@ impl Lowering<'_> {
         Ok(match (value.local_index(), self.cx.constant_kind(value)) {
             (Some(index), _) => code.term(self.integers.get(index).copied().flatten().unwrap_or(value)),
             _ if !self.is_pointer(value) => code.term(self.aggregate(value)?),
-            (_, Some(ConstantKind::Null | ConstantKind::Undef)) => code.int(null_type, 0),
+            (_, Some(ConstantKind::Null | ConstantKind::Undef | ConstantKind::Poison)) => code.int(null_type, 0),
             _ => self.address(code, value)?,
         })
     }
@@ -238,7 +238,7 @@ impl Lowering<'_> {
         let (cx, ty) = (self.cx, self.convert_type(self.old_type(constant)));
         Ok(match cx.constant_kind(constant) {
             _ if !self.holds_pointers(constant) => constant,
-            Some(ConstantKind::Null | ConstantKind::Undef) => cx.zero(ty),
+            Some(ConstantKind::Null | ConstantKind::Undef | ConstantKind::Poison) => cx.zero(ty),
             Some(ConstantKind::Composite(members)) => {
                 cx.composite(ty, &members.iter().map(|&member| self.aggregate(member)).collect::<Result<Vec<_>>>()?)
             }

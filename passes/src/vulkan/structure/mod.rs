@@ -20,10 +20,10 @@ use spirula_core::{Module, Region, Result};
 use self::loops::LoopNest;
 use self::variables::Variables;
 use super::block_arguments::remove_unused_arguments;
-use crate::Session;
-use crate::driver::{for_each_body, remove_dead_ops};
+use crate::manager::Session;
+use crate::manager::driver::{for_each_body, remove_dead_ops};
 
-pub(super) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
+pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     for_each_body(module, session, |scope, body| {
         if body.blocks(Region::ROOT).len() == 1 {
             return Ok(());

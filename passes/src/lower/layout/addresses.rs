@@ -1,0 +1,156 @@
+//! Address computations: one for each lane of a vector, with indices that the target has, and by the data layout's
+//! offsets through types that are not plain.
+
+use smallvec::SmallVec;
+use spirula_core::{Body, Builder, ConstantKind, Context, Error, Flags, Op, Result, Type, TypeKind, Value};
+use spirula_llvm as llvm;
+use spirula_spv as spv;
+
+use super::forms::Forms;
+use super::index_type;
+use super::lanes::{construct, lane_count, member};
+
+pub(super) fn element_of(cx: &Context, body: &Body, op: Op) -> Type {
+    cx.get_type(body.attributes(op), "element").unwrap_or(Type::I8)
+}
+
+#[inline]
+pub(super) fn is_legal(forms: &Forms<'_>, body: &Body, op: Op) -> bool {
+    let cx = forms.cx;
+    forms.plain(element_of(cx, body, op)).is_some()
+        && cx.lanes(body.result_type(op)).is_none()
+        && body.operands(op)[1..].iter().all(|&index| is_legal_index(forms, body.type_of(cx, index)))
+}
+
+#[inline]
+pub(super) fn is_legal_index(forms: &Forms<'_>, ty: Type) -> bool {
+    ty == Type::I32 || matches!(forms.cx.type_kind(ty), TypeKind::Int(width) if forms.has_integer(width))
+}
+
+pub(super) fn convert(forms: &Forms<'_>, builder: &mut Builder<'_>, op: Op) -> Result<Value> {
+    let (cx, ty) = (forms.cx, builder.body.result_type(op));
+    let (element, flags) = (element_of(cx, builder.body, op), builder.body.flags(op));
+    let operands: SmallVec<[Value; 4]> = builder.body.operands(op).into();
+    let mut lanes = Vec::new();
+    for lane in 0..lane_count(cx, ty) {
+        let base = member(builder, operands[0], lane);
+        let mut indices = SmallVec::<[Value; 4]>::new();
+        for &index in &operands[1..] {
+            let index = member(builder, index, lane);
+            indices.push(convert_index(forms, builder, index)?);
+        }
+        let Path { offset, steps, rest } = Path::through(forms, element, &indices);
+        let moved = steps.into_iter().fold(base, |base, (index, stride)| advance(forms, builder, base, index, stride));
+        let moved = offset_by(forms, builder, moved, offset, Type::I8)?;
+        let flags = if moved == base { flags } else { Flags::empty() };
+        lanes.push(rest.map_or(moved, |(element, indices)| step(builder, flags, moved, element, indices)));
+    }
+    Ok(construct(builder, ty, &lanes))
+}
+
+fn convert_index(forms: &Forms<'_>, builder: &mut Builder<'_>, index: Value) -> Result<Value> {
+    let (cx, from) = (forms.cx, builder.type_of(index));
+    let to = || index_type(forms.target, forms.layout);
+    Ok(match constant_index(cx, index) {
+        _ if is_legal_index(forms, from) => index,
+        Some(number) => index_constant(forms, number)?,
+        None if from == Type::BOOL => builder.op(spv::Select, Type::I32, &[index, cx.literal(u32::MAX), cx.literal(0)]),
+        None => builder.op(spv::SConvert, to(), &[index]),
+    })
+}
+
+/// An index counts modulo the address space, so the low bits of a wide one are enough.
+pub(super) fn constant_index(cx: &Context, index: Value) -> Option<i64> {
+    match cx.constant_kind(index)? {
+        ConstantKind::Bits(bits) | ConstantKind::WideBits(&[bits, ..]) => cx.signed_bits(index).or(Some(bits as i64)),
+        ConstantKind::Undef | ConstantKind::Poison => Some(0),
+        _ => None,
+    }
+}
+
+pub(super) fn index_constant(forms: &Forms<'_>, number: i64) -> Result<Value> {
+    if i32::try_from(number).is_ok() || forms.layout.pointer_width() == 32 {
+        Ok(forms.cx.literal(number as u32))
+    } else if forms.has_integer(64) {
+        Ok(forms.cx.signed_int(Type::I64, number))
+    } else {
+        Err(Error::unsupported(format!("the index {number} needs the capability `Int64`")))
+    }
+}
+
+/// The indices of a `getelementptr`, with those that go through types that are not plain worked out.
+pub(super) struct Path<'a> {
+    /// The bytes that constant indices come to.
+    pub(super) offset: i64,
+    /// The other indices, each with its stride in bytes.
+    pub(super) steps: Vec<(Value, u64)>,
+    /// The plain element that the path reaches, and the indices that are left.
+    pub(super) rest: Option<(Type, &'a [Value])>,
+}
+
+impl<'a> Path<'a> {
+    pub(super) fn through(forms: &Forms<'_>, element: Type, indices: &'a [Value]) -> Path<'a> {
+        let Forms { cx, layout, .. } = *forms;
+        let mut path = Path { offset: 0, steps: Vec::new(), rest: None };
+        let mut outer = cx.array_type(element, 1);
+        for (position, &index) in indices.iter().enumerate() {
+            let number = constant_index(cx, index);
+            let inner = cx.member_type(outer, number.unwrap_or(0) as u64).unwrap_or(Type::I8);
+            let (count, stride) = match cx.type_kind(outer) {
+                TypeKind::Struct { .. } => (Some(1), layout.member_offset(cx, outer, number.unwrap_or(0) as u64)),
+                TypeKind::Vector(..) => (number, layout.store_size(cx, inner)),
+                _ if forms.plain(inner).is_some() => return Path { rest: Some((inner, &indices[position..])), ..path },
+                _ => (number, layout.size(cx, inner)),
+            };
+            match count {
+                Some(count) => path.offset = path.offset.wrapping_add(count.wrapping_mul(stride as i64)),
+                None if stride != 0 => path.steps.push((index, stride)),
+                None => {}
+            }
+            outer = inner;
+        }
+        path
+    }
+}
+
+fn step(builder: &mut Builder<'_>, flags: Flags, base: Value, element: Type, indices: &[Value]) -> Value {
+    let attributes = builder.cx.dictionary(&[("element", builder.cx.type_attribute(element))]);
+    let op = builder.create(llvm::GetElementPtr, &[builder.type_of(base)], &[&[base], indices].concat(), attributes);
+    builder.body.set_flags(op, flags);
+    builder.body.first_result(op)
+}
+
+/// `base` plus `index` times `stride` bytes. Where no type has that size, the sum is one of integers.
+fn advance(forms: &Forms<'_>, builder: &mut Builder<'_>, base: Value, index: Value, stride: u64) -> Value {
+    if let Some(element) = forms.blob(stride) {
+        return step(builder, Flags::empty(), base, element, &[index]);
+    }
+    let (cx, size_type) = (forms.cx, forms.layout.size_type());
+    let index =
+        if builder.type_of(index) == size_type { index } else { builder.op(spv::SConvert, size_type, &[index]) };
+    let distance = builder.binary(spv::IMul, index, cx.int(size_type, stride));
+    let address = builder.op(spv::ConvertPtrToU, size_type, &[base]);
+    let moved = builder.binary(spv::IAdd, address, distance);
+    builder.op(spv::ConvertUToPtr, builder.type_of(base), &[moved])
+}
+
+/// `base` plus `offset` bytes, counted in `preferred` if possible, which saves a cast when that is accessed.
+pub(super) fn offset_by(
+    forms: &Forms<'_>,
+    builder: &mut Builder<'_>,
+    base: Value,
+    offset: i64,
+    preferred: Type,
+) -> Result<Value> {
+    if offset == 0 {
+        return Ok(base);
+    }
+    let preferred = forms.plain(preferred).map(|_| (preferred, forms.layout.size(forms.cx, preferred)));
+    let divides = |&(_, size): &(Type, u64)| offset.unsigned_abs().is_multiple_of(size);
+    Ok(match preferred.filter(divides).or_else(|| forms.unit_of(offset as u64)) {
+        Some((unit, size)) => {
+            step(builder, Flags::empty(), base, unit, &[index_constant(forms, offset / size as i64)?])
+        }
+        None => advance(forms, builder, base, index_constant(forms, offset)?, 1),
+    })
+}
