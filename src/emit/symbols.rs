@@ -1,7 +1,7 @@
 //! Globals, linkage and entry points.
 
 use rustc_hash::FxHashSet;
-use spirula_core::{ConstantKind, Error, Function, Global, Linkage, Name, Result, TypeKind, Value};
+use spirula_core::{Error, Function, Global, Linkage, Name, Result, TypeKind, Value};
 use spirula_passes::requirements::Origin;
 use spirula_passes::{Note, NoteKind};
 use spirula_spv::{self as spv, Version, decoration, execution_mode, execution_model, linkage_type, storage_class};
