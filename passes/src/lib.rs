@@ -4,7 +4,7 @@
 //! lists them in order.
 
 pub mod analysis;
-mod expression;
+pub mod expression;
 pub mod lift;
 mod lower;
 mod manager;

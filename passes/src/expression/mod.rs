@@ -1,14 +1,52 @@
-//! Arithmetic on values with Rust's operators, so that an expansion reads like its formula.
+//! The expression builder: arithmetic on values with Rust's operators, so that an expansion reads like its formula.
 //!
-//! A number takes the type of the term beside it, in every lane. Integer division and `>>` are unsigned, `lt` is signed
-//! or ordered, and float operations are strict. Operations on small integer constants are folded.
+//! [`with_code`] wraps a [`Builder`] in a [`Code`], whose values are [`Term`]s. The operators and methods of a term
+//! build `spv` operations, and [`Code::op`] builds those of any dialect. Three things happen as they are built:
+//!
+//! - An operation on constants becomes the constant that its evaluator gives. One with an undefined result or operand
+//!   is built as it is, so `undef` and `poison` never turn into a number or into each other.
+//! - A pure operation that this code has already built in the current block is not built again.
+//! - Integer arithmetic on `i1` becomes logic, because SPIR-V's boolean is no integer.
+//!
+//! Nothing else is simplified. `x + 0` is built, and is left to the rule `add-zero`.
+//!
+//! A number takes the type of the term beside it, in every lane. Integer `/`, `%` and `>>` are unsigned, and float
+//! operations are strict.
+//!
+//! ```
+//! use spirula_core::{Builder, Context, Function, Type};
+//! use spirula_passes::expression::with_code;
+//!
+//! let cx = Context::new(&spirula_spv::DIALECTS)?;
+//! let mut function = Function::new(cx.name("f"), cx.function_type(Type::I32, &[Type::I32]));
+//! let mut builder = Builder::define(&cx, &mut function);
+//! let parameter = builder.arguments()[0];
+//! with_code(&mut builder, |code| {
+//!     let x = code.term(parameter);
+//!     let mask = (x.like(1) << 8) - 1;
+//!     assert_eq!(mask.known(), Some(255));
+//!     code.effect(spirula_spv::ReturnValue, &[((x & mask) * (x & mask)).value]);
+//! });
+//! // One `BitwiseAnd`, one `IMul` and the return.
+//! assert_eq!(builder.body.all_ops().count(), 3);
+//! # Ok::<(), spirula_core::Error>(())
+//! ```
+
+mod booleans;
+mod control;
+mod fold;
+mod operators;
+mod term;
 
 use std::cell::RefCell;
-use std::ops;
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirula_core::{Builder, Context, OpKind, Type, Value};
+use spirula_core::{Attribute, Block, Builder, Context, Flags, Op, OpKind, Traits, Type, Value};
 use spirula_spv as spv;
+
+pub(crate) use self::fold::fold;
+pub use self::term::{IntoTerm, Term};
 
 /// Hides the builder's own lifetime, so that a term has only one.
 trait Sink {
@@ -21,270 +59,122 @@ impl Sink for RefCell<&mut Builder<'_>> {
     }
 }
 
-/// Where terms are built.
-#[derive(Clone, Copy)]
-pub(crate) struct Code<'c> {
-    pub(crate) cx: &'c Context,
-    sink: &'c dyn Sink,
+/// All that tells one pure operation from another.
+#[derive(PartialEq, Eq, Hash)]
+struct Computation {
+    block: Block,
+    kind: OpKind,
+    flags: Flags,
+    ty: Type,
+    operands: SmallVec<[Value; 4]>,
+}
+
+/// The pure operations that have been built in one body.
+///
+/// A pass that keeps one while it converts a body shares operations between its expansions. It must not change, move
+/// or remove them meanwhile.
+#[derive(Default)]
+pub(crate) struct Built(RefCell<FxHashMap<Computation, Value>>);
+
+impl Built {
+    /// Runs `write`, whose terms go to `builder`.
+    pub(crate) fn with_code<R>(&self, builder: &mut Builder<'_>, write: impl FnOnce(Code<'_>) -> R) -> R {
+        write(Code { cx: builder.cx, sink: &RefCell::new(builder), built: self })
+    }
 }
 
 /// Runs `write`, whose terms go to `builder`.
-pub(crate) fn with_code<R>(builder: &mut Builder<'_>, write: impl FnOnce(Code<'_>) -> R) -> R {
-    write(Code { cx: builder.cx, sink: &RefCell::new(builder) })
+pub fn with_code<R>(builder: &mut Builder<'_>, write: impl FnOnce(Code<'_>) -> R) -> R {
+    Built::default().with_code(builder, write)
+}
+
+/// Where terms are built.
+#[derive(Clone, Copy)]
+pub struct Code<'c> {
+    /// The module's context.
+    pub cx: &'c Context,
+    sink: &'c dyn Sink,
+    built: &'c Built,
 }
 
 impl<'c> Code<'c> {
-    /// Lends the builder to `build`, which must not use terms.
-    pub(crate) fn build<R>(self, build: impl FnOnce(&mut Builder<'_>) -> R) -> R {
+    /// Lends the builder to `build`.
+    ///
+    /// # Panics
+    /// If `build` makes or combines terms.
+    pub fn build<R>(self, build: impl FnOnce(&mut Builder<'_>) -> R) -> R {
         let (mut build, mut result) = (Some(build), None);
         self.sink.lend(&mut |builder| result = build.take().map(|build| build(builder)));
         result.expect("a sink always lends its builder")
     }
 
-    pub(crate) fn term(self, value: Value) -> Term<'c> {
+    /// A value of the body, or a constant.
+    pub fn term(self, value: Value) -> Term<'c> {
         Term { code: self, value, ty: self.build(|builder| builder.type_of(value)) }
     }
 
-    pub(crate) fn int(self, ty: Type, bits: u64) -> Term<'c> {
+    /// The constant with these `bits` in every lane of `ty`.
+    pub fn int(self, ty: Type, bits: u64) -> Term<'c> {
         Term { code: self, value: self.cx.int(ty, bits), ty }
     }
 
-    pub(crate) fn op(self, kind: OpKind, ty: Type, operands: &[Value]) -> Term<'c> {
-        Term { code: self, value: self.build(|builder| builder.op(kind, ty, operands)), ty }
+    /// The result of an operation of any dialect.
+    pub fn op(self, kind: OpKind, ty: Type, operands: &[Value]) -> Term<'c> {
+        self.op_with_flags(kind, Flags::empty(), ty, operands)
+    }
+
+    /// The result of an operation with flags.
+    pub fn op_with_flags(self, kind: OpKind, flags: Flags, ty: Type, operands: &[Value]) -> Term<'c> {
+        if let Some(logic) = booleans::as_logic(self, kind, ty, operands) {
+            return logic;
+        }
+        let append = |builder: &mut Builder<'_>| builder.op_with_flags(kind, flags, ty, operands);
+        let value = if !self.cx.has_traits(kind, Traits::PURE) {
+            self.build(append)
+        } else if let Some(constant) = fold(self.cx, kind, flags, ty, operands) {
+            constant
+        } else {
+            self.build(|builder| {
+                let computation = Computation { block: builder.block(), kind, flags, ty, operands: operands.into() };
+                *self.built.0.borrow_mut().entry(computation).or_insert_with(|| append(builder))
+            })
+        };
+        Term { code: self, value, ty }
+    }
+
+    /// The result of an operation with a dictionary of attributes. They may change its meaning, as a rounding mode
+    /// does, so it is neither folded nor shared.
+    pub fn op_with_attributes(self, kind: OpKind, attributes: Attribute, ty: Type, operands: &[Value]) -> Term<'c> {
+        let value = self.build(|builder| {
+            let op = builder.create(kind, &[ty], operands, attributes);
+            builder.body.first_result(op)
+        });
+        Term { code: self, value, ty }
+    }
+
+    /// Appends an operation without results.
+    pub fn effect(self, kind: OpKind, operands: &[Value]) -> Op {
+        self.build(|builder| builder.effect(kind, operands))
+    }
+
+    /// The vector, array or struct `ty` that has `members`. A scalar is its one member.
+    pub fn construct(self, ty: Type, members: impl IntoIterator<Item = Term<'c>>) -> Term<'c> {
+        let values: SmallVec<[Value; 4]> = members.into_iter().map(|member| member.value).collect();
+        match values[..] {
+            [only] if self.term(only).ty == ty => self.term(only),
+            _ => self.op(spv::CompositeConstruct, ty, &values),
+        }
     }
 
     /// The vector of `lanes`, or the only one of them.
-    pub(crate) fn vector(self, lanes: impl IntoIterator<Item = Term<'c>>) -> Term<'c> {
-        let values: SmallVec<[Value; 4]> = lanes.into_iter().map(|lane| lane.value).collect();
-        let first = self.term(values[0]);
-        match values.len() {
-            1 => first,
-            count => self.op(spv::CompositeConstruct, self.cx.vector_type(first.ty, count as u32), &values),
+    ///
+    /// # Panics
+    /// If there are none.
+    pub fn vector(self, lanes: impl IntoIterator<Item = Term<'c>>) -> Term<'c> {
+        let lanes: SmallVec<[Term<'c>; 4]> = lanes.into_iter().collect();
+        match lanes[..] {
+            [only] => only,
+            _ => self.construct(self.cx.vector_type(lanes[0].ty, lanes.len() as u32), lanes),
         }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Term<'c> {
-    pub(crate) code: Code<'c>,
-    pub(crate) value: Value,
-    pub(crate) ty: Type,
-}
-
-/// A term, or a number that becomes one.
-pub(crate) trait Operand: Copy {
-    fn as_value(self, cx: &Context, ty: Type) -> Value;
-}
-
-impl Operand for Term<'_> {
-    fn as_value(self, _: &Context, _: Type) -> Value {
-        self.value
-    }
-}
-
-impl Operand for f64 {
-    fn as_value(self, cx: &Context, ty: Type) -> Value {
-        cx.float(ty, self)
-    }
-}
-
-impl Operand for i32 {
-    fn as_value(self, cx: &Context, ty: Type) -> Value {
-        cx.signed_int(ty, self.into())
-    }
-}
-
-impl Operand for u64 {
-    fn as_value(self, cx: &Context, ty: Type) -> Value {
-        cx.int(ty, self)
-    }
-}
-
-impl<'c> Term<'c> {
-    /// `operand` with this term's type.
-    pub(crate) fn like(self, operand: impl Operand) -> Term<'c> {
-        Term { value: operand.as_value(self.code.cx, self.ty), ..self }
-    }
-
-    pub(crate) fn is_float(self) -> bool {
-        self.code.cx.float_kind(self.ty).is_some()
-    }
-
-    pub(crate) fn width(self) -> u32 {
-        self.code.cx.scalar_width(self.ty).unwrap_or(0)
-    }
-
-    pub(crate) fn lane_count(self) -> u32 {
-        self.code.cx.lanes(self.ty).unwrap_or(1)
-    }
-
-    /// Its bits, if it is a scalar constant of at most 64.
-    pub(crate) fn known(self) -> Option<u64> {
-        self.code.cx.bits(self.value).filter(|_| self.width() <= 64)
-    }
-
-    pub(crate) fn apply(self, kind: OpKind) -> Term<'c> {
-        self.code.op(kind, self.ty, &[self.value])
-    }
-
-    pub(crate) fn combine(self, kind: OpKind, other: impl Operand) -> Term<'c> {
-        let other = self.like(other);
-        let folded = match (kind, self.known(), other.known()) {
-            (spv::IAdd, Some(left), Some(right)) => left.wrapping_add(right),
-            (spv::ISub, Some(left), Some(right)) => left.wrapping_sub(right),
-            (spv::IMul, Some(left), Some(right)) => left.wrapping_mul(right),
-            (spv::BitwiseAnd, Some(left), Some(right)) => left & right,
-            (spv::ShiftLeftLogical, Some(left), Some(right @ ..64)) => left << right,
-            (spv::ShiftRightLogical, Some(left), Some(right @ ..64)) => left >> right,
-            (spv::IAdd | spv::BitwiseOr, Some(0), _) => return other,
-            (spv::IAdd | spv::ISub | spv::ShiftLeftLogical | spv::ShiftRightLogical, _, Some(0)) => return self,
-            (spv::IMul, _, Some(1)) => return self,
-            _ => return self.code.op(kind, self.ty, &[self.value, other.value]),
-        };
-        self.like(folded)
-    }
-
-    /// The conversion `kind` to lanes of type `scalar`; the term itself if it has them.
-    pub(crate) fn convert(self, kind: OpKind, scalar: Type) -> Term<'c> {
-        let (cx, ty) = (self.code.cx, self.code.cx.shaped_like(self.ty, scalar));
-        match (kind, self.known()) {
-            _ if ty == self.ty => self,
-            (spv::UConvert, Some(bits)) => self.code.int(ty, bits),
-            _ if self.width() == 1 && matches!(kind, spv::UConvert | spv::SConvert) => {
-                self.select(self.code.term(cx.signed_int(ty, if kind == spv::SConvert { -1 } else { 1 })), 0)
-            }
-            _ => self.code.op(kind, ty, &[self.value]),
-        }
-    }
-
-    /// Cut or zero-extended to lanes of `width` bits.
-    pub(crate) fn resize(self, width: u32) -> Term<'c> {
-        self.convert(spv::UConvert, self.code.cx.int_type(width))
-    }
-
-    /// The same bits as a `ty`.
-    pub(crate) fn cast(self, ty: Type) -> Term<'c> {
-        if ty == self.ty { self } else { self.code.op(spv::Bitcast, ty, &[self.value]) }
-    }
-
-    /// The same bits as integer lanes.
-    pub(crate) fn bits(self) -> Term<'c> {
-        self.convert(spv::Bitcast, self.code.cx.int_type(self.width()))
-    }
-
-    /// Member `index` of a vector, array or struct, or a scalar itself.
-    pub(crate) fn member(self, index: u32) -> Term<'c> {
-        let cx = self.code.cx;
-        match (cx.member_type(self.ty, index.into()), cx.member(self.value, index.into())) {
-            (None, _) => self,
-            (Some(ty), Some(value)) => Term { value, ty, ..self },
-            (Some(ty), None) => self.code.op(spv::CompositeExtract, ty, &[self.value, cx.literal(index)]),
-        }
-    }
-
-    pub(crate) fn lanes(self) -> impl Iterator<Item = Term<'c>> {
-        (0..self.lane_count()).map(move |lane| self.member(lane))
-    }
-
-    /// This scalar in as many lanes as `like` has.
-    pub(crate) fn spread(self, like: Term<'c>) -> Term<'c> {
-        self.code.vector((0..like.lane_count()).map(|_| self))
-    }
-
-    pub(crate) fn test(self, kind: OpKind) -> Term<'c> {
-        self.code.op(kind, self.code.cx.shaped_like(self.ty, Type::BOOL), &[self.value])
-    }
-
-    pub(crate) fn compare(self, kind: OpKind, other: impl Operand) -> Term<'c> {
-        self.code.op(kind, self.code.cx.shaped_like(self.ty, Type::BOOL), &[self.value, self.like(other).value])
-    }
-
-    pub(crate) fn eq(self, other: impl Operand) -> Term<'c> {
-        self.compare(if self.is_float() { spv::FOrdEqual } else { spv::IEqual }, other)
-    }
-
-    pub(crate) fn ne(self, other: impl Operand) -> Term<'c> {
-        self.compare(if self.is_float() { spv::FUnordNotEqual } else { spv::INotEqual }, other)
-    }
-
-    pub(crate) fn lt(self, other: impl Operand) -> Term<'c> {
-        self.compare(if self.is_float() { spv::FOrdLessThan } else { spv::SLessThan }, other)
-    }
-
-    pub(crate) fn gt(self, other: impl Operand) -> Term<'c> {
-        self.like(other).lt(self)
-    }
-
-    /// Unsigned less than.
-    pub(crate) fn below(self, other: impl Operand) -> Term<'c> {
-        self.compare(spv::ULessThan, other)
-    }
-
-    /// `if_true` where this boolean holds, and else `if_false`.
-    pub(crate) fn select(self, if_true: Term<'c>, if_false: impl Operand) -> Term<'c> {
-        self.code.op(spv::Select, if_true.ty, &[self.value, if_true.value, if_true.like(if_false).value])
-    }
-
-    /// This term, but `instead` where `condition` holds.
-    pub(crate) fn unless(self, condition: Term<'c>, instead: impl Operand) -> Term<'c> {
-        condition.select(self.like(instead), self)
-    }
-}
-
-macro_rules! operators {
-    ($($trait:ident $method:ident: $integer:ident, $other:ident if $is_other:expr;)*) => {$(
-        impl<'c, Right: Operand> ops::$trait<Right> for Term<'c> {
-            type Output = Term<'c>;
-
-            fn $method(self, right: Right) -> Term<'c> {
-                self.combine(if $is_other(self) { spv::$other } else { spv::$integer }, right)
-            }
-        }
-    )*};
-}
-
-fn is_boolean(term: Term<'_>) -> bool {
-    term.width() == 1
-}
-
-operators! {
-    Add add: IAdd, FAdd if Term::is_float;
-    Sub sub: ISub, FSub if Term::is_float;
-    Mul mul: IMul, FMul if Term::is_float;
-    Div div: UDiv, FDiv if Term::is_float;
-    BitAnd bitand: BitwiseAnd, LogicalAnd if is_boolean;
-    BitOr bitor: BitwiseOr, LogicalOr if is_boolean;
-    BitXor bitxor: BitwiseXor, LogicalNotEqual if is_boolean;
-}
-
-impl<'c, Right: Operand> ops::Shl<Right> for Term<'c> {
-    type Output = Term<'c>;
-
-    fn shl(self, amount: Right) -> Term<'c> {
-        self.combine(spv::ShiftLeftLogical, amount)
-    }
-}
-
-impl<'c, Right: Operand> ops::Shr<Right> for Term<'c> {
-    type Output = Term<'c>;
-
-    fn shr(self, amount: Right) -> Term<'c> {
-        self.combine(spv::ShiftRightLogical, amount)
-    }
-}
-
-impl<'c> ops::Neg for Term<'c> {
-    type Output = Term<'c>;
-
-    fn neg(self) -> Term<'c> {
-        self.apply(if self.is_float() { spv::FNegate } else { spv::SNegate })
-    }
-}
-
-impl<'c> ops::Not for Term<'c> {
-    type Output = Term<'c>;
-
-    fn not(self) -> Term<'c> {
-        self.apply(if is_boolean(self) { spv::LogicalNot } else { spv::Not })
     }
 }

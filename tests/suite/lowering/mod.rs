@@ -3,6 +3,7 @@
 #![cfg(feature = "llvm")]
 
 mod control;
+mod expressions;
 mod operations;
 mod pointers;
 
