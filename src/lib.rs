@@ -12,6 +12,7 @@ mod llvm_text;
 mod output;
 mod read;
 mod record;
+pub mod run;
 
 pub use compiler::{Compiler, Placement, disassemble, lift};
 #[cfg(feature = "mlir")]
