@@ -13,6 +13,7 @@ mod output;
 mod read;
 mod record;
 pub mod run;
+pub mod reflection;
 
 pub use compiler::{Compiler, Placement, disassemble, lift};
 #[cfg(feature = "mlir")]

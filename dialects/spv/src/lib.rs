@@ -38,6 +38,7 @@
 mod evaluate;
 mod extensions;
 pub mod grammar;
+pub mod printf;
 mod profile;
 pub mod pseudo;
 mod signatures;

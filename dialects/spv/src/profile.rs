@@ -29,6 +29,7 @@ struct Profile {
     wide_division: Option<bool>,
     fused_glsl_fma: Option<bool>,
     push_constant_limit: Option<u32>,
+    global_offset: Option<bool>,
     #[serde(default)]
     costs: BTreeMap<Spanned<String>, u32>,
 }
@@ -89,6 +90,7 @@ impl Target {
         target.wide_division = profile.wide_division.unwrap_or(target.wide_division);
         target.fused_glsl_fma = profile.fused_glsl_fma.unwrap_or(target.fused_glsl_fma);
         target.push_constant_limit = profile.push_constant_limit.unwrap_or(target.push_constant_limit);
+        target.global_offset = profile.global_offset.unwrap_or(target.global_offset);
         Ok(target)
     }
 

@@ -45,6 +45,9 @@ pub struct Target {
     pub fused_glsl_fma: bool,
     /// Vulkan: the bytes of kernel arguments that fit in push constants.
     pub push_constant_limit: u32,
+    /// Vulkan: whether every kernel takes a global offset, and not only those that ask for it.
+    #[serde(default)]
+    pub global_offset: bool,
     /// Costs that replace the built-in ones, by the operations' printed names.
     pub costs: BTreeMap<String, u32>,
 }
@@ -74,6 +77,7 @@ impl Target {
             wide_division: true,
             fused_glsl_fma: false,
             push_constant_limit: 128,
+            global_offset: false,
             costs: BTreeMap::new(),
         }
     }
