@@ -36,6 +36,12 @@ TERMINATORS = {"Branch": 1, "BranchConditional": 2, "Switch": None, "Return": 0,
 TOUCHES_MEMORY = re.compile(
     r"fract|frexp|lgamma_r|modf|remquo|sincos|vload.*|vstore.*|printf|prefetch|Modf|Frexp|Interp.*"
 )
+# The pure instructions that are undefined, and not just of an undefined value, for some operands.
+DIVISIONS = {"UDiv", "SDiv", "UMod", "SRem", "SMod"}
+MAY_TRAP = {"VectorExtractDynamic", "VectorInsertDynamic", "GenericCastToPtr"}
+INTERFACES = {"Branch": "Jump", "BranchConditional": "Branch", "Switch": "Switch", "Select": "Select"}
+INTERFACES |= {"Return": "Return", "ReturnValue": "Return", "FunctionCall": "Call", "Load": "Load", "Store": "Store"}
+READS = re.compile(r"SampledImage|Image|Image(SampleExplicitLod|Fetch|Read|Query(Format|Order|Size.*|Levels|Samples))")
 # The classes whose core instructions get a typed view and a builder.
 VIEWED_CLASSES = PURE_CLASSES | {"Atomic", "Barrier", "Image", "Memory"}
 # Operands that an operation holds as edges.
@@ -111,6 +117,22 @@ def traits(name: str, is_pure: bool, is_elementwise: bool) -> str:
     return f": {names}{successors}" if names else ""
 
 
+def behaviour(name: str, is_pure: bool, is_standard: bool) -> str:
+    """The properties for generic passes. An extension's arithmetic may be that of a whole sub-group."""
+    properties = [f"interface = Interface::{INTERFACES[name]}"] if name in INTERFACES else []
+    if name in DIVISIONS:
+        properties.append("refine = spirula_core::refine_division")
+    elif name in ("Load", "Store"):
+        properties += [f"effects = Effects::{name.upper()}", "refine = crate::behaviour::refine_access"]
+    elif READS.fullmatch(name):
+        properties.append("effects = Effects::LOAD")
+    elif is_pure and not is_standard:
+        properties.append("effects = Effects::MAY_TRAP.union(Effects::CONVERGENT)")
+    elif is_pure and name not in MAY_TRAP:
+        properties.append("effects = Effects::NONE")
+    return "".join(f", {each}" for each in properties)
+
+
 def signature(instruction: Json, has_result: bool, op_names: set[str]) -> str:
     items = [item for item in instruction.get("operands", []) if not item["kind"].startswith("IdResult")]
     names = [snake_case(item.get("name", item["kind"])) for item in items if "quantifier" not in item]
@@ -125,8 +147,8 @@ def dialect(name: str, title: str, instructions: list[Json], is_core: bool) -> s
     for instruction in instructions:
         mnemonic = instruction["opname"].removeprefix("Op") if is_core else instruction["opname"]
         kinds = [item["kind"] for item in instruction.get("operands", [])]
+        is_standard = instruction["opcode"] < 4000 or mnemonic == "FmaKHR"
         if is_core:
-            is_standard = instruction["opcode"] < 4000 or mnemonic == "FmaKHR"
             is_pure = (instruction["class"] in PURE_CLASSES and "IdResult" in kinds) or mnemonic in PURE
             is_elementwise = is_standard and instruction["class"] in PURE_CLASSES - {"Composite"}
             is_viewed = is_standard and instruction["class"] in VIEWED_CLASSES
@@ -136,15 +158,17 @@ def dialect(name: str, title: str, instructions: list[Json], is_core: bool) -> s
             is_pure = is_elementwise = not TOUCHES_MEMORY.fullmatch(mnemonic)
             view = signature(instruction, True, op_names) if is_pure else ""
         ops.append(f"    /// `{instruction['opname']}`.\n")
-        ops.append(f'    op {mnemonic} = "{mnemonic}"{view}{traits(mnemonic, is_pure, is_elementwise)};\n')
+        properties = traits(mnemonic, is_pure, is_elementwise) + behaviour(mnemonic, is_pure, is_standard)
+        ops.append(f'    op {mnemonic} = "{mnemonic}"{view}{properties};\n')
         has_type, has_result = (str(kind in kinds or not is_core).lower() for kind in ("IdResultType", "IdResult"))
         aliases = strings([alias.removeprefix("Op") for alias in instruction.get("aliases", [])])
         rows.append(
             f"    instruction({mnemonic}, {instruction['opcode']}, {aliases}, {has_type}, {has_result}, "
             f"{operands(instruction.get('operands', []))}, {availability(instruction)}),\n"
         )
+    imports = "use spirula_core::{Effects, Interface};" if is_core else "use spirula_core::Effects;"
     return (
-        f"{HEADER}use crate::grammar::rows::*;\n\nspirula_core::dialect! {{\n    /// {title}\n"
+        f"{HEADER}{imports}\n\nuse crate::grammar::rows::*;\n\nspirula_core::dialect! {{\n    /// {title}\n"
         f'    pub dialect DIALECT = "{name}", verify = crate::typing::verify, evaluate = crate::evaluate::evaluate;\n\n'
         f"{''.join(ops)}}}\n\n/// In the order of the operations, which is that of their opcodes.\n"
         f"pub(crate) static INSTRUCTIONS: &[Instruction] = &[\n{''.join(rows)}];\n"

@@ -2,7 +2,9 @@
 
 use num_bigint::BigUint;
 
-use crate::{Body, Context, Error, Flags, Function, Module, Op, Result, Type, Value};
+use crate::{
+    Behaviour, Body, Context, Effects, Error, Flags, Function, Interface, Module, Op, Refinement, Result, Type, Value,
+};
 
 /// Which operation an [`Op`] is. [`dialect!`](crate::dialect!) makes a constant for each, usable in patterns.
 ///
@@ -144,6 +146,8 @@ pub struct OpInfo {
     pub(crate) signature: Option<Signature>,
     pub(crate) successors: Option<usize>,
     pub(crate) regions: usize,
+    pub(crate) behaviour: Behaviour,
+    pub(crate) refinement: Option<Refinement>,
     pub(crate) verifier: Option<OpVerifier>,
     evaluator: Option<Evaluator>,
 }
@@ -161,7 +165,19 @@ impl OpInfo {
 
     #[doc(hidden)]
     pub const fn new(name: &'static str, traits: Traits) -> OpInfo {
-        OpInfo { name, traits, signature: None, successors: None, regions: 0, verifier: None, evaluator: None }
+        let effects = if traits.contains(Traits::PURE) { Effects::MAY_TRAP } else { Effects::UNKNOWN };
+        let (behaviour, refinement) = (Behaviour::new(effects, None), None);
+        OpInfo {
+            name,
+            traits,
+            behaviour,
+            refinement,
+            signature: None,
+            successors: None,
+            regions: 0,
+            verifier: None,
+            evaluator: None,
+        }
     }
 
     #[doc(hidden)]
@@ -188,6 +204,28 @@ impl OpInfo {
     #[must_use]
     pub const fn evaluate(mut self, evaluator: Evaluator) -> OpInfo {
         self.evaluator = Some(evaluator);
+        self
+    }
+
+    /// The `effects = …` property. The default is [`Effects::MAY_TRAP`] for a pure operation, and else
+    /// [`Effects::UNKNOWN`]. The effects of the operations in its regions are added to it.
+    #[must_use]
+    pub const fn effects(mut self, effects: Effects) -> OpInfo {
+        self.behaviour.effects = effects;
+        self
+    }
+
+    /// The `interface = …` property: the role that generic passes know it by.
+    #[must_use]
+    pub const fn interface(mut self, interface: Interface) -> OpInfo {
+        self.behaviour.interface = Some(interface);
+        self
+    }
+
+    /// The `refine = …` property, for effects or a role that depend on operands or attributes.
+    #[must_use]
+    pub const fn refine(mut self, refinement: Refinement) -> OpInfo {
+        self.refinement = Some(refinement);
         self
     }
 

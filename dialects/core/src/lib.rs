@@ -5,6 +5,7 @@
 //! that functions can be transformed in parallel. [`dialect!`] declares operations and a [`Builder`] makes them.
 
 mod attributes;
+mod behaviour;
 mod body;
 mod builder;
 mod cfg;
@@ -12,6 +13,7 @@ mod constants;
 mod context;
 mod diagnostics;
 mod dialect;
+mod edit;
 mod flags;
 mod handles;
 pub mod limits;
@@ -20,8 +22,10 @@ mod parser;
 mod printer;
 mod types;
 mod verifier;
+mod vocabulary;
 
 pub use attributes::AttributeKind;
+pub use behaviour::{Behaviour, Effects, Inspection, Interface, Refinement, refine_division};
 pub use body::{Body, Definition, Edge};
 pub use builder::Builder;
 pub use cfg::Cfg;
@@ -29,6 +33,7 @@ pub use constants::{Constant, ConstantKind};
 pub use context::Context;
 pub use diagnostics::{Error, ErrorKind, Place, Result, suggest};
 pub use dialect::{Dialect, Evaluation, Evaluator, OpInfo, OpKind, OpVerifier, Outcome, Scalar, Traits, Verification};
+pub use edit::Cloner;
 pub use flags::Flags;
 pub use handles::{Attribute, Block, Location, Name, Op, Region, Type, Value};
 pub use module::{Function, Global, Linkage, Module};
@@ -36,3 +41,4 @@ pub use num_bigint::BigUint;
 pub use parser::parse;
 pub use types::{FloatKind, TypeKind};
 pub use verifier::{verify, verify_op};
+pub use vocabulary::Vocabulary;

@@ -25,10 +25,13 @@
 //! Metadata becomes attributes: a node a list, a string text, an integer a number, and any other constant (a function,
 //! or the `undef` that carries a type) a constant. A null operand, or one that closes a cycle, is unit.
 
+mod behaviour;
 mod layout;
 mod ops;
 mod verify;
+mod vocabulary;
 
+pub use behaviour::Displacement;
 pub use layout::DataLayout;
 pub use ops::*;
 

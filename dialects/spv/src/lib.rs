@@ -35,6 +35,7 @@
 //! An operand in these lists is a number, text, or a constant where the grammar has an id. Linkage decorations come
 //! from the symbols, and fast-math and no-wrap decorations from the flags, where the target has them.
 
+mod behaviour;
 mod evaluate;
 mod extensions;
 pub mod grammar;

@@ -1,6 +1,5 @@
 //! What a Vulkan compute shader needs beyond an OpenCL kernel.
 
-mod address;
 mod block_arguments;
 pub(crate) mod inline;
 pub(crate) mod interface;

@@ -9,10 +9,10 @@ use smallvec::SmallVec;
 use spirula_core::{Block, Body, Builder, Cfg, Context, Module, Op, Region, Result, Type, Value};
 use spirula_llvm::{self as llvm, DataLayout};
 
-use super::address::Displacement;
 use super::block_arguments::remove_unused_arguments;
 use crate::manager::Session;
 use crate::manager::driver::{for_each_body, remove_dead_ops};
+use spirula_llvm::Displacement;
 
 /// Each round sees through one more level of pointers to pointers.
 const ROUNDS: usize = 8;

@@ -10,8 +10,8 @@ use spirula_spv as spv;
 
 use super::atomics::is_atomic;
 use super::{Memory, space_of};
-use crate::vulkan::address::Displacement;
 use crate::vulkan::interface::{DEVICE_ADDRESS, SIZE};
+use spirula_llvm::Displacement;
 
 /// What is known of a class.
 #[derive(Clone, Copy, Default)]

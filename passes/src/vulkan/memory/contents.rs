@@ -12,8 +12,8 @@ use spirula_spv::{self as spv, storage_class};
 use super::Memory;
 use super::regions::{Plan, REGION_TAG, Region, fold};
 use crate::manager::driver::Scope;
-use crate::vulkan::address::Displacement;
 use crate::vulkan::typed_pointer;
+use spirula_llvm::Displacement;
 
 /// The most constituents of one constant instruction. A longer table becomes rows.
 const LONGEST_CONSTANT: u64 = 65_532;

@@ -13,9 +13,9 @@ use super::regions::{Form, Plan, REGION_TAG, Region, accessed_type};
 use super::{Memory, contents, space_of, without_pointers};
 use crate::expression::{Code, Term, with_code};
 use crate::manager::driver::{Rewrite, remove_dead_ops, rewrite_ops};
-use crate::vulkan::address::Displacement;
 use crate::vulkan::interface::DEVICE_ADDRESS;
 use crate::vulkan::typed_pointer;
+use spirula_llvm::Displacement;
 
 pub(super) fn lower(module: &Module, layout: &DataLayout, target: &Target, body: &mut Body, plan: &Plan) -> Result<()> {
     let (cx, types) = (module.context(), body.value_types().collect());
