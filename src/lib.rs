@@ -12,8 +12,8 @@ mod llvm_text;
 mod output;
 mod read;
 mod record;
-pub mod run;
 pub mod reflection;
+pub mod run;
 
 pub use compiler::{Compiler, Placement, disassemble, lift};
 #[cfg(feature = "mlir")]

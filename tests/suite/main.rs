@@ -6,6 +6,7 @@ mod frontends;
 mod importers;
 mod integers;
 mod interface;
+mod interpreter;
 mod lowering;
 mod odd;
 mod reader;

@@ -1,9 +1,8 @@
 //! Dialects: the descriptors of operations, and the macro that declares them.
 
-use num_bigint::BigUint;
-
 use crate::{
-    Behaviour, Body, Context, Effects, Error, Flags, Function, Interface, Module, Op, Refinement, Result, Type, Value,
+    Behaviour, Body, Context, Effects, Error, Evaluator, Function, Interface, Module, Op, Refinement, Result, Type,
+    Value,
 };
 
 /// Which operation an [`Op`] is. [`dialect!`](crate::dialect!) makes a constant for each, usable in patterns.
@@ -100,44 +99,6 @@ impl<'a> Verification<'a> {
 /// Checks an operation's types and attributes.
 pub type OpVerifier = fn(&Verification<'_>) -> Result<()>;
 
-/// An integer or float that an [`Evaluator`] computes with.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Scalar {
-    /// An integer or float type.
-    pub ty: Type,
-    /// Its bits, zero-extended.
-    pub bits: BigUint,
-}
-
-/// An operation applied to known scalars.
-#[derive(Clone, Copy)]
-#[non_exhaustive]
-pub struct Evaluation<'a> {
-    /// The context of the types.
-    pub cx: &'a Context,
-    /// The operation.
-    pub kind: OpKind,
-    /// Its flags.
-    pub flags: Flags,
-    /// The scalar type of its result.
-    pub result: Type,
-    /// Its operands.
-    pub operands: &'a [Scalar],
-}
-
-/// What an operation gives for known operands.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Outcome {
-    /// The bits of the result, which the caller cuts to its width.
-    Bits(BigUint),
-    /// Poison or undefined behaviour: any result is right.
-    Undefined,
-}
-
-/// Computes an operation; `None` if its result is not known to the bit.
-pub type Evaluator = fn(&Evaluation<'_>) -> Option<Outcome>;
-
 /// The descriptor of an operation.
 #[derive(Clone, Copy)]
 pub struct OpInfo {
@@ -149,7 +110,7 @@ pub struct OpInfo {
     pub(crate) behaviour: Behaviour,
     pub(crate) refinement: Option<Refinement>,
     pub(crate) verifier: Option<OpVerifier>,
-    evaluator: Option<Evaluator>,
+    pub(crate) evaluator: Option<Evaluator>,
 }
 
 #[derive(Clone, Copy)]
@@ -258,22 +219,6 @@ impl OpInfo {
     /// The number of operands, if the declaration fixes it.
     pub fn arity(&self) -> Option<usize> {
         self.signature.filter(|signature| !signature.variadic).map(|signature| signature.operands)
-    }
-}
-
-impl Context {
-    /// Computes the operation `kind` on `operands` with its dialect's evaluator.
-    pub fn evaluate(&self, kind: OpKind, flags: Flags, result: Type, operands: &[Scalar]) -> Option<Outcome> {
-        let info = self.info(kind);
-        if info.arity().is_some_and(|arity| arity != operands.len()) {
-            return None;
-        }
-        match info.evaluator?(&Evaluation { cx: self, kind, flags, result, operands })? {
-            Outcome::Bits(bits) => {
-                Some(Outcome::Bits(bits & ((BigUint::from(1u8) << self.scalar_width(result)?) - 1u8)))
-            }
-            undefined => Some(undefined),
-        }
     }
 }
 

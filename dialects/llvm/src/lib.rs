@@ -26,12 +26,14 @@
 //! or the `undef` that carries a type) a constant. A null operand, or one that closes a cycle, is unit.
 
 mod behaviour;
+mod evaluate;
 mod layout;
 mod ops;
 mod verify;
 mod vocabulary;
 
 pub use behaviour::Displacement;
+pub use evaluate::primitive;
 pub use layout::DataLayout;
 pub use ops::*;
 

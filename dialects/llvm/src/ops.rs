@@ -8,7 +8,7 @@ use crate::behaviour::{
 
 dialect! {
     /// The `llvm` dialect.
-    pub dialect DIALECT = "llvm", verify = crate::verify::verify;
+    pub dialect DIALECT = "llvm", verify = crate::verify::verify, evaluate = crate::evaluate::evaluate;
 
     /// Integer addition.
     op Add = "add" (left, right) -> result: PURE | ELEMENTWISE | SAME_TYPE | COMMUTATIVE, effects = Effects::NONE;

@@ -1,26 +1,33 @@
-//! Computes operations on known scalars, with LLVM's meaning of the flags.
+//! What each operation on scalars computes, with LLVM's meaning of the flags.
 
-mod float;
-mod integer;
+mod floats;
+mod integers;
+mod maths;
 
-use spirula_core::{Evaluation, Outcome};
+use spirula_core::primitive::Primitive;
+use spirula_core::{Attribute, Context, Evaluation, OpKind, Outcome};
 
-use crate as spv;
+pub use self::floats::rounding_of_mode;
+use crate::{self as spv, ocl};
 
 pub(crate) fn evaluate(evaluation: &Evaluation<'_>) -> Option<Outcome> {
-    let Evaluation { cx, kind, result, operands, .. } = *evaluation;
-    match (kind, operands) {
-        (spv::CopyObject, [value]) => Some(Outcome::Bits(value.bits.clone())),
-        (spv::Bitcast, [value]) => {
-            (cx.scalar_width(value.ty)? == cx.scalar_width(result)?).then(|| Outcome::Bits(value.bits.clone()))
+    primitive(evaluation.cx, evaluation.kind, evaluation.attributes)?.evaluate(evaluation)
+}
+
+/// The function that an operation applies to each lane. Decorations in `attributes` may change a conversion's.
+#[doc(hidden)]
+pub fn primitive(cx: &Context, kind: OpKind, attributes: Attribute) -> Option<Primitive> {
+    match kind {
+        spv::CopyObject | spv::Bitcast | spv::ArithmeticFenceEXT | ocl::u_abs => Some(Primitive::Copy),
+        spv::Select => Some(Primitive::Select),
+        ocl::bitselect => Some(Primitive::SelectBits),
+        _ => {
+            let is_saturated = spv::find_decoration(cx, attributes, spv::decoration::SaturatedConversion).is_some();
+            if let Some(function) = integers::function(kind, is_saturated) {
+                return Some(Primitive::Integer(function));
+            }
+            let function = floats::function(kind, floats::rounding(cx, attributes), is_saturated);
+            function.or_else(|| maths::function(kind)).map(Primitive::Float)
         }
-        (spv::Select, [condition, yes, no]) => {
-            Some(Outcome::Bits(if condition.bits.bit(0) { yes } else { no }.bits.clone()))
-        }
-        (spv::ocl::bitselect, [no, yes, mask]) => Some(Outcome::Bits(&no.bits ^ ((&no.bits ^ &yes.bits) & &mask.bits))),
-        _ if operands.iter().map(|operand| operand.ty).chain([result]).any(|ty| cx.float_kind(ty).is_some()) => {
-            float::evaluate(evaluation)
-        }
-        _ => integer::evaluate(evaluation),
     }
 }

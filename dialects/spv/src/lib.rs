@@ -63,6 +63,7 @@ pub mod glsl;
 pub mod ocl;
 
 pub use enumerations::*;
+pub use evaluate::{primitive, rounding_of_mode};
 pub use grammar::Version;
 pub use instructions::*;
 #[doc(hidden)]

@@ -1,0 +1,3 @@
+//! The evaluators, and the interpreter that runs them.
+
+mod evaluators;
