@@ -1,10 +1,12 @@
 //! Facts about a body or a module, computed on demand. Each describes the IR as it was when it was made.
 
+mod address_spaces;
 mod call_graph;
 mod loops;
 mod union_find;
 mod uses;
 
+pub use address_spaces::{AddressSpaces, Memories};
 pub use call_graph::SymbolGraph;
 pub(crate) use call_graph::is_call;
 pub use loops::{Loop, Loops};

@@ -79,8 +79,35 @@ pub(crate) struct Built(RefCell<FxHashMap<Computation, Value>>);
 impl Built {
     /// Runs `write`, whose terms go to `builder`.
     pub(crate) fn with_code<R>(&self, builder: &mut Builder<'_>, write: impl FnOnce(Code<'_>) -> R) -> R {
-        write(Code { cx: builder.cx, sink: &RefCell::new(builder), built: self })
+        with_code_through(
+            builder,
+            &|builder, kind, flags, ty, operands| self.make(builder, kind, flags, ty, operands),
+            write,
+        )
     }
+
+    /// The result of a pure operation: a constant, that of an equal operation of the block, or that of a new one.
+    pub(crate) fn make(
+        &self,
+        builder: &mut Builder<'_>,
+        kind: OpKind,
+        flags: Flags,
+        ty: Type,
+        operands: &[Value],
+    ) -> Value {
+        fold(builder.cx, kind, flags, ty, operands).unwrap_or_else(|| {
+            let computation = Computation { block: builder.block(), kind, flags, ty, operands: operands.into() };
+            *self.0.borrow_mut().entry(computation).or_insert_with(|| builder.op_with_flags(kind, flags, ty, operands))
+        })
+    }
+}
+
+/// Gives the result of a pure operation, and appends it if need be.
+pub(crate) type Make<'a> = dyn Fn(&mut Builder<'_>, OpKind, Flags, Type, &[Value]) -> Value + 'a;
+
+/// Runs `write`, whose pure operations `make` makes in place of [`Built::make`].
+pub(crate) fn with_code_through<R>(builder: &mut Builder<'_>, make: &Make<'_>, write: impl FnOnce(Code<'_>) -> R) -> R {
+    write(Code { cx: builder.cx, sink: &RefCell::new(builder), make })
 }
 
 /// Runs `write`, whose terms go to `builder`.
@@ -94,7 +121,7 @@ pub struct Code<'c> {
     /// The module's context.
     pub cx: &'c Context,
     sink: &'c dyn Sink,
-    built: &'c Built,
+    make: &'c Make<'c>,
 }
 
 impl<'c> Code<'c> {
@@ -128,17 +155,10 @@ impl<'c> Code<'c> {
         if let Some(logic) = booleans::as_logic(self, kind, ty, operands) {
             return logic;
         }
-        let append = |builder: &mut Builder<'_>| builder.op_with_flags(kind, flags, ty, operands);
-        let value = if !self.cx.has_traits(kind, Traits::PURE) {
-            self.build(append)
-        } else if let Some(constant) = fold(self.cx, kind, flags, ty, operands) {
-            constant
-        } else {
-            self.build(|builder| {
-                let computation = Computation { block: builder.block(), kind, flags, ty, operands: operands.into() };
-                *self.built.0.borrow_mut().entry(computation).or_insert_with(|| append(builder))
-            })
-        };
+        let value = self.build(|builder| match self.cx.has_traits(kind, Traits::PURE) {
+            true => (self.make)(builder, kind, flags, ty, operands),
+            false => builder.op_with_flags(kind, flags, ty, operands),
+        });
         Term { code: self, value, ty }
     }
 

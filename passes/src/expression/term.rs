@@ -1,6 +1,6 @@
 //! A value that is being computed with, and what can be asked of it.
 
-use spirula_core::{Context, OpKind, Type, Value};
+use spirula_core::{BigUint, Context, OpKind, Type, Value};
 use spirula_spv as spv;
 
 use super::Code;
@@ -17,7 +17,7 @@ pub struct Term<'c> {
     pub ty: Type,
 }
 
-/// A term, or a number that becomes one: an `f64` by its value, an `i32` sign-extended, and a `u64` by its bits.
+/// A term, or a number that becomes one: an `f64` by its value, an `i32` sign-extended, and others by their bits.
 pub trait IntoTerm: Copy {
     /// The value that stands for it beside a term of type `ty`.
     fn as_value(self, cx: &Context, ty: Type) -> Value;
@@ -44,6 +44,12 @@ impl IntoTerm for i32 {
 impl IntoTerm for u64 {
     fn as_value(self, cx: &Context, ty: Type) -> Value {
         cx.int(ty, self)
+    }
+}
+
+impl IntoTerm for &BigUint {
+    fn as_value(self, cx: &Context, ty: Type) -> Value {
+        cx.big_int(ty, self)
     }
 }
 

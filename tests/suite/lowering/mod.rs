@@ -2,6 +2,7 @@
 
 #![cfg(feature = "llvm")]
 
+mod address_spaces;
 mod control;
 mod expressions;
 mod operations;
