@@ -4,20 +4,31 @@
 //! lists them in order.
 
 pub mod analysis;
+mod decision;
 pub mod expression;
 pub mod lift;
 mod lower;
 mod manager;
 mod note;
 mod pipeline;
-pub mod rewrite;
+#[path = "rewrite/mod.rs"]
+mod rule_engine;
+mod standard_rules;
+pub mod transform;
 #[doc(hidden)]
 pub mod vulkan;
 
+pub use decision::Decision;
 #[doc(hidden)]
 pub use lower::requirements;
 pub use manager::{Pass, Pipeline, Session, driver};
 pub use note::{Note, NoteKind};
+
+/// Rewrite rules: their settings, their checker, and a pass that applies them to a dialect of your own.
+pub mod rewrite {
+    pub use crate::rule_engine::*;
+    pub use crate::transform::apply_rules::pass;
+}
 
 #[doc(hidden)]
 pub mod symbols {

@@ -4,6 +4,8 @@ use std::fmt;
 
 use spirula_core::Place;
 
+use crate::decision::Decision;
+
 /// Why a [`Note`] was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -16,6 +18,8 @@ pub enum NoteKind {
     Explanation,
     /// An e-graph in the language of Graphviz, asked for with [`Rewriting::draw`](crate::rewrite::Rewriting::draw).
     Graph,
+    /// It holds a [`Decision`], asked for with [`Rewriting::record`](crate::rewrite::Rewriting::record).
+    Decision,
 }
 
 /// Something to tell the user that is not an error.
@@ -28,12 +32,14 @@ pub struct Note {
     pub place: Option<Place>,
     /// Its text, which may have several lines.
     pub message: String,
+    /// For a note of kind [`NoteKind::Decision`], the same as data.
+    pub decision: Option<Box<Decision>>,
 }
 
 impl Note {
     /// A note.
     pub fn new(kind: NoteKind, place: Option<Place>, message: impl Into<String>) -> Note {
-        Note { kind, place, message: message.into() }
+        Note { kind, place, message: message.into(), decision: None }
     }
 }
 

@@ -4,7 +4,8 @@ use spirula_spv::Target;
 
 use crate::lower::{builtins, integers, interface, intrinsics, layout, operations, pointers, prepare};
 use crate::manager::{Pass, Pipeline};
-use crate::{lift, rewrite, vulkan};
+use crate::transform::apply_rules;
+use crate::{lift, vulkan};
 
 impl Pipeline {
     /// The built-in passes for `target`.
@@ -29,7 +30,7 @@ impl Pipeline {
             (vulkan, Pass::new("vulkan-maths", vulkan::library::expand)),
             (vulkan, Pass::new("vulkan-memory", vulkan::memory::run)),
             (both, Pass::new("integers", integers::run)),
-            (both, Pass::new("rewrite", rewrite::choose_instructions)),
+            (both, Pass::new("rewrite", apply_rules::choose_instructions)),
             (vulkan, Pass::new("vulkan-structure", vulkan::structure::run)),
             (vulkan, Pass::new("vulkan-float-controls", vulkan::interface::preserve_special_floats)),
             (both, Pass::new("finish", prepare::finish)),

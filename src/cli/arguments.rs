@@ -94,7 +94,16 @@ pub(super) enum Rules {
         /// Test the rules on values, and prove none
         #[arg(long, conflicts_with = "solver")]
         no_solver: bool,
+        /// Exit 1 if a rule has a weaker verdict than this
+        #[arg(long, value_name = "VERDICT")]
+        require: Option<Required>,
     },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Required {
+    Tested,
+    Proved,
 }
 
 #[derive(Args)]
@@ -139,6 +148,9 @@ pub(super) struct Options {
     /// Turn rules off by name
     #[arg(long, value_delimiter = ',', value_name = "NAME", help_heading = "Rules")]
     pub(super) disable_rule: Vec<String>,
+    /// Say where these rules nearly applied, and what stopped them
+    #[arg(long, value_delimiter = ',', value_name = "RULE", help_heading = "Rules")]
+    pub(super) why_not: Vec<String>,
     /// Write the e-graphs as Graphviz, with the chosen nodes marked; a folder for several inputs
     #[arg(long, value_name = "FILE", help_heading = "Rules")]
     pub(super) egraph: Option<PathBuf>,
@@ -174,6 +186,9 @@ pub(super) struct TargetOptions {
     /// Change the cost of an operation: `spv.IMul=100`
     #[arg(long, value_name = "OP=N", value_parser = parse_cost)]
     pub(super) cost: Vec<(String, u32)>,
+    /// What each unit of latency adds to the cost of an expression [default: 0, so only size counts]
+    #[arg(long, value_name = "N")]
+    pub(super) latency_weight: Option<u32>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -14,6 +14,7 @@ const STACK_SIZE: usize = 8 << 20;
 pub(super) fn configure(compiler: Compiler, options: &Options) -> Result<Compiler> {
     let mut rewriting = read_rules(&compiler, &options.rules)?;
     options.disable_rule.iter().try_for_each(|name| rewriting.disable(name))?;
+    options.why_not.iter().try_for_each(|name| rewriting.why_not(name))?;
     rewriting.draw = options.egraph.is_some();
     let mut compiler = configure_target(compiler, &options.target)?.with_rewriting(rewriting);
     if let Some(level) = options.level {
@@ -69,6 +70,7 @@ pub(super) fn configure_target(compiler: Compiler, options: &TargetOptions) -> R
         target.max_version = version.parse().map_err(|error: Error| usage(error.message()))?;
     }
     target.costs.extend(options.cost.iter().cloned());
+    target.latency_weight = options.latency_weight.unwrap_or(target.latency_weight);
     Ok(compiler.with_target(target))
 }
 

@@ -32,6 +32,9 @@ struct Profile {
     global_offset: Option<bool>,
     #[serde(default)]
     costs: BTreeMap<Spanned<String>, u32>,
+    latency_weight: Option<u32>,
+    #[serde(default)]
+    latencies: BTreeMap<Spanned<String>, u32>,
 }
 
 impl Target {
@@ -82,8 +85,12 @@ impl Target {
         replace(&mut target.missing_capabilities, profile.missing_capabilities, &check_capability)?;
         replace(&mut target.avoid, profile.avoid, &check_op)?;
         for (name, cost) in profile.costs {
-            target.costs.insert(checked(name, &check_op)?, cost);
+            target.costs.insert(checked(name, &check_op_or_type)?, cost);
         }
+        for (name, latency) in profile.latencies {
+            target.latencies.insert(checked(name, &check_op)?, latency);
+        }
+        target.latency_weight = profile.latency_weight.unwrap_or(target.latency_weight);
         target.environment = profile.environment.unwrap_or(target.environment);
         target.max_version = profile.max_version.unwrap_or(target.max_version);
         target.wide_switch = profile.wide_switch.unwrap_or(target.wide_switch);
@@ -105,8 +112,8 @@ impl Target {
             self.extensions.iter().try_for_each(|name| check_extension(name, &known))?;
         }
         self.missing_capabilities.iter().try_for_each(|name| check_capability(name))?;
-        let is_type = |name: &String| name.strip_prefix('i').is_some_and(|width| width.parse::<u32>().is_ok());
-        self.avoid.iter().chain(self.costs.keys().filter(|name| !is_type(name))).try_for_each(|name| check_op(name))
+        self.avoid.iter().chain(self.latencies.keys()).try_for_each(|name| check_op(name))?;
+        self.costs.keys().try_for_each(|name| check_op_or_type(name))
     }
 }
 
@@ -116,6 +123,12 @@ fn check_capability(name: &str) -> Result<()> {
     }
     Err(Error::new(ErrorKind::Usage, format!("there is no capability `{name}`"))
         .with_suggestion(name, capability::ENUMERATION.enumerants.iter().map(|each| each.name)))
+}
+
+/// A cost may also be given for an integer type: `i64`.
+fn check_op_or_type(name: &str) -> Result<()> {
+    let is_type = name.strip_prefix('i').is_some_and(|width| width.parse::<u32>().is_ok());
+    if is_type { Ok(()) } else { check_op(name) }
 }
 
 fn check_op(name: &str) -> Result<()> {

@@ -50,6 +50,16 @@ pub struct Target {
     pub global_offset: bool,
     /// Costs that replace the built-in ones, by the operations' printed names.
     pub costs: BTreeMap<String, u32>,
+    /// What each unit of latency on an expression's longest path adds to its cost. At 0, only size counts.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub latency_weight: u32,
+    /// The latencies of operations, by their printed names. Any other operation takes as long as it costs.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub latencies: BTreeMap<String, u32>,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
 }
 
 impl Default for Target {
@@ -79,6 +89,8 @@ impl Target {
             push_constant_limit: 128,
             global_offset: false,
             costs: BTreeMap::new(),
+            latency_weight: 0,
+            latencies: BTreeMap::new(),
         }
     }
 

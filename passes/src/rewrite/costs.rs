@@ -5,31 +5,34 @@ use spirula_core::{Context, Error, ErrorKind, OpKind, Result, Type};
 use spirula_spv::{self as spv, Target, glsl, ocl};
 
 /// The target's costs, with their names resolved.
+#[derive(Default)]
 pub(crate) struct Costs {
     ops: FxHashMap<OpKind, u32>,
     /// Factors on the operations that have an integer type.
     widths: FxHashMap<u32, u32>,
+    latencies: FxHashMap<OpKind, u32>,
+    /// What each unit of time on an expression's longest path adds to its cost.
+    pub(crate) latency_weight: u32,
 }
 
 impl Costs {
     pub(crate) fn new(cx: &Context, target: &Target) -> Result<Costs> {
-        let mut costs = Costs { ops: FxHashMap::default(), widths: FxHashMap::default() };
+        let mut costs = Costs { latency_weight: target.latency_weight, ..Costs::default() };
         for (name, &cost) in &target.costs {
-            match (cx.find_op(name), name.strip_prefix('i').and_then(|width| width.parse().ok())) {
-                (Some(kind), _) => drop(costs.ops.insert(kind, cost)),
-                (_, Some(width)) => drop(costs.widths.insert(width, cost)),
-                _ => {
-                    let names = cx.dialects().iter().flat_map(|dialect| dialect.ops()).map(|(_, info)| info.name());
-                    return Err(Error::new(
-                        ErrorKind::Usage,
-                        format!("a cost is given for `{name}`, which is no operation"),
-                    )
-                    .with_suggestion(name, names)
-                    .with_help("give an operation's printed name, such as `spv.IMul`, or a type such as `i64`"));
-                }
-            }
+            match name.strip_prefix('i').and_then(|width| width.parse().ok()) {
+                Some(width) => costs.widths.insert(width, cost),
+                None => costs.ops.insert(named_op(cx, name, "cost")?, cost),
+            };
+        }
+        for (name, &latency) in &target.latencies {
+            costs.latencies.insert(named_op(cx, name, "latency")?, latency);
         }
         Ok(costs)
+    }
+
+    /// How long an operation that has this `cost` takes.
+    pub(crate) fn latency(&self, kind: OpKind, cost: u32) -> u32 {
+        self.latencies.get(&kind).copied().unwrap_or(cost)
     }
 
     /// The cost of `kind` where its result and operands have `types`.
@@ -37,6 +40,16 @@ impl Costs {
         let factor = types.iter().filter_map(|&ty| self.widths.get(&cx.int_width(ty)?)).max().copied();
         self.ops.get(&kind).copied().unwrap_or_else(|| built_in(kind)).saturating_mul(factor.unwrap_or(1))
     }
+}
+
+/// The operation `name`, for which the target gives a `quantity`.
+fn named_op(cx: &Context, name: &str, quantity: &str) -> Result<OpKind> {
+    cx.find_op(name).ok_or_else(|| {
+        let names = cx.dialects().iter().flat_map(|dialect| dialect.ops()).map(|(_, info)| info.name());
+        Error::new(ErrorKind::Usage, format!("a {quantity} is given for `{name}`, which is no operation"))
+            .with_suggestion(name, names)
+            .with_help("give an operation's printed name, such as `spv.IMul`, or for a cost a type such as `i64`")
+    })
 }
 
 /// Two operations cost more than any one, so at these costs no rewrite makes the code longer.

@@ -1,64 +1,180 @@
-//! The notes that tell which rules led to a form.
+//! The notes that tell which rules led to a form, and why others did not.
 
-use std::sync::PoisonError;
+use std::collections::BTreeMap;
+use std::sync::{MutexGuard, PoisonError};
 
 use spirula_core::{Context, Flags, OpKind, Place, Type, Value};
 
-use super::engine::{Engine, Operand};
+use super::choice::{Choice, steps_of_operation};
+use super::engine::Engine;
 use super::fold::{float_value, uniform};
-use super::form::{Form, Step};
+use super::form::{Form, OperandSummary, Step};
+use super::trace::{Contention, Trace};
+use super::window::Window;
+use crate::decision::Decision;
 use crate::note::{Note, NoteKind};
 
 /// An expression's text is cut short after this many characters: what it shares would be printed again and again.
 const LONGEST: usize = 300;
 
-impl Engine<'_> {
-    /// Tells how the expression `old` became `form`, and counts the rules.
-    pub(crate) fn explain(&self, place: Option<Place>, old: &[Step], old_cost: Option<u64>, form: &Form) -> Note {
-        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
-        form.rules.iter().for_each(|rule| *counts.entry(rule.clone()).or_default() += 1);
-        let names = step_texts(self.cx, old, &[]);
-        let message = format!(
-            "{}\n  from: {}  ({})\n  to:   {}  (cost {})",
-            if form.rules.is_empty() {
-                "shared a repeated part".into()
-            } else {
-                format!("by {}", form.rules.join(", "))
-            },
-            names.last().map_or("", String::as_str),
-            old_cost.map_or_else(|| "not on this target".into(), |cost| format!("cost {cost}")),
-            step_texts(self.cx, &form.steps, &names).last().map_or("", String::as_str),
-            form.cost,
-        );
-        Note::new(NoteKind::Explanation, place, format!("rewritten {message}"))
-    }
+/// What an engine has to tell once its pass is over.
+#[derive(Default)]
+pub(crate) struct Journal {
+    /// How often each rule applied.
+    pub(crate) counts: BTreeMap<String, usize>,
+    pub(crate) notes: Vec<Note>,
+}
 
-    /// The same for a result of [`Engine::cheapest_form`].
-    pub(crate) fn explanation(
-        &self,
-        place: Option<Place>,
-        kind: OpKind,
-        ty: Type,
-        operands: &[Operand],
-        form: &Form,
-    ) -> Note {
-        let step = |(index, operand): (u32, &Operand)| {
-            operand.constant.map_or(Step::Input { index, ty: operand.ty }, Step::Constant)
-        };
-        let mut old: Vec<Step> = (0..).zip(operands).map(step).collect();
-        old.push(Step::Op { kind, flags: Flags::empty(), ty, operands: (0..operands.len() as u32).collect() });
-        let types: Vec<Type> = operands.iter().map(|operand| operand.ty).collect();
-        self.explain(place, &old, self.cost(kind, ty, &types).map(u64::from), form)
-    }
+/// Where an expression is.
+pub(crate) struct Site<'a> {
+    pub(crate) place: Option<Place>,
+    pub(crate) function: &'a str,
+}
 
-    /// Notes how often each rule was explained.
-    pub(crate) fn finish(&self) {
-        let counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
-        if !counts.is_empty() {
-            let lines: String = counts.iter().map(|(rule, count)| format!("\n{count:>8}  {rule}")).collect();
-            self.session.note(Note::new(NoteKind::Explanation, None, format!("rewrites by rule:{lines}")));
+impl Site<'_> {
+    /// A note that names the function, unless it has a better place.
+    pub(crate) fn note(&self, kind: NoteKind, message: &str) -> Note {
+        match &self.place {
+            Some(place) => Note::new(kind, Some(place.clone()), message),
+            None => Note::new(kind, None, format!("in @{}: {message}", self.function)),
         }
     }
+
+    /// The note that `obstacle` kept `rule` from applying to `expression`.
+    pub(crate) fn why_not(&self, rule: &str, expression: &str, obstacle: &str) -> Note {
+        self.note(NoteKind::Explanation, &format!("`{rule}` did not apply to {expression}\n  because {obstacle}"))
+    }
+}
+
+impl Engine<'_> {
+    /// Whether anything is to be told or counted of each choice. Added rules are counted, to find those that never apply.
+    pub(crate) fn reports(&self) -> bool {
+        let rewriting = self.rewriting;
+        self.explains || rewriting.draw || rewriting.record || !rewriting.watched.is_empty() || self.has_added_rules()
+    }
+
+    fn journal(&self) -> MutexGuard<'_, Journal> {
+        self.journal.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Adds a note about the whole module. Code that runs in parallel must not: the order would vary.
+    pub(crate) fn note(&self, note: Note) {
+        self.journal().notes.push(note);
+    }
+
+    pub(crate) fn take_journal(&self) -> Journal {
+        std::mem::take(&mut self.journal())
+    }
+
+    /// The notes on what became of `window`, which has taken `form` or else stays as it is.
+    pub(crate) fn report_choice(
+        &self,
+        site: &Site<'_>,
+        window: &Window,
+        choice: &Choice,
+        form: Option<&Form>,
+    ) -> Vec<Note> {
+        let shared: Vec<usize> = window.shared_operations().collect();
+        self.report(site, &window.steps, &shared, choice.old_cost, form, choice.trace.as_deref())
+    }
+
+    /// The notes on an operation of the program that takes `form`, a result of [`Engine::cheapest_form`].
+    pub(crate) fn report_plan(
+        &self,
+        site: &Site<'_>,
+        kind: OpKind,
+        ty: Type,
+        operands: &[OperandSummary],
+        form: &Form,
+    ) -> Vec<Note> {
+        let types: Vec<Type> = operands.iter().map(|operand| operand.ty).collect();
+        let old_cost = self.cost(kind, ty, &types).map(u64::from);
+        self.report(site, &steps_of_operation(kind, ty, operands), &[], old_cost, Some(form), form.trace.as_deref())
+    }
+
+    /// Counts the rules of `form`, and makes the notes that were asked for. `shared` are positions in `steps`.
+    fn report(
+        &self,
+        site: &Site<'_>,
+        steps: &[Step],
+        shared: &[usize],
+        old_cost: Option<u64>,
+        form: Option<&Form>,
+        trace: Option<&Trace>,
+    ) -> Vec<Note> {
+        let applied = form.map_or(&[][..], |form| &form.rules);
+        for rule in applied {
+            *self.journal().counts.entry(rule.clone()).or_default() += 1;
+        }
+        let rewriting = self.rewriting;
+        if !(self.explains || rewriting.draw || rewriting.record || !rewriting.watched.is_empty()) {
+            return Vec::new();
+        }
+        let texts = step_texts(self.cx, steps, &[]);
+        let decision = Decision {
+            function: site.function.to_owned(),
+            before: texts.last().cloned().unwrap_or_default(),
+            old_cost,
+            after: form.and_then(|form| step_texts(self.cx, &form.steps, &texts).pop()),
+            new_cost: form.map(|form| form.cost),
+            applied: applied.to_vec(),
+            offered: trace.map(|trace| trace.offered.clone()).unwrap_or_default(),
+            graph: trace.and_then(|trace| trace.drawing.clone()),
+        };
+        let mut notes = Vec::new();
+        notes.extend(decision.graph.iter().map(|graph| Note::new(NoteKind::Graph, site.place.clone(), graph)));
+        if self.explains && form.is_some() {
+            notes.push(site.note(NoteKind::Explanation, &summary(&decision)));
+        }
+        if let Some(trace) = trace {
+            let shared: Vec<&str> = shared.iter().map(|&step| texts[step].as_str()).collect();
+            for contender in trace.contenders.iter().filter(|contender| !applied.contains(&contender.rule)) {
+                let obstacle = why_it_lost(&contender.outcome, &decision, &shared, trace.reached_limit);
+                notes.push(site.why_not(&contender.rule, &decision.before, &obstacle));
+            }
+        }
+        if rewriting.record {
+            let mut note = site.note(NoteKind::Decision, &summary(&decision));
+            note.decision = Some(Box::new(decision));
+            notes.push(note);
+        }
+        notes
+    }
+}
+
+/// The rules, both expressions and both costs.
+fn summary(decision: &Decision) -> String {
+    let Decision { before, applied, .. } = decision;
+    let old_cost = decision.old_cost.map_or_else(|| "not on this target".into(), |cost| format!("cost {cost}"));
+    let (Some(after), Some(new_cost)) = (&decision.after, decision.new_cost) else {
+        return format!("kept {before}  ({old_cost})");
+    };
+    let how = if applied.is_empty() { "shared a repeated part".into() } else { format!("by {}", applied.join(", ")) };
+    format!("rewritten {how}\n  from: {before}  ({old_cost})\n  to:   {after}  (cost {new_cost})")
+}
+
+/// Why a form was not chosen, in an expression whose `shared` operations the function needs anyway.
+fn why_it_lost(outcome: &Contention, decision: &Decision, shared: &[&str], reached_limit: bool) -> String {
+    let mut reason = match outcome {
+        Contention::Illegal { text } => format!("its form needs {text}, which is illegal on this target"),
+        Contention::InUnusedForm => "it matches only inside a form that was not chosen".to_owned(),
+        Contention::Legal { text, cost } => {
+            let winner = decision.after.as_ref().unwrap_or(&decision.before);
+            let winning_cost = decision.new_cost.or(decision.old_cost).unwrap_or(0);
+            let tie = if *cost == winning_cost { ", and a tie goes to the form with fewer rules" } else { "" };
+            format!(
+                "its form costs {cost} and the chosen one {winning_cost}{tie}\n  its form: {text}\n  chosen:   {winner}"
+            )
+        }
+    };
+    for operation in shared {
+        reason +=
+            &format!("\n  {operation} is shared: it has another use or lies outside the loop, so it saves nothing");
+    }
+    if reached_limit {
+        reason += "\n  rewriting stopped at its limit of nodes or rounds here, so a better form may have been missed";
+    }
+    reason
 }
 
 /// Each step as a rule would spell it. Inputs take their text from `inputs`, or else are lettered.

@@ -1,12 +1,15 @@
 //! Expressions outside an e-graph: what goes into one, and what is chosen from it.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirula_core::{Flags, OpKind, Type, Value};
 
 use super::extract::Extraction;
 use super::graph::{Graph, Head};
-use super::known::KnownBits;
+use super::trace::Trace;
+use super::window::Window;
 
 /// One value of an expression. Operands are the positions of earlier steps.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -40,14 +43,11 @@ impl Step {
     }
 }
 
-/// An expression cut from a function, whose last step is its root. It holds all that a rule can see of it.
-#[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Window {
-    pub(crate) steps: Vec<Step>,
-    /// For each step whose value the function needs anyway, its known bits.
-    pub(crate) shared: Vec<Option<KnownBits>>,
-    /// Whether the limits are cut down, since many windows before it reached them.
-    pub(crate) is_hurried: bool,
+/// What is known of an operand of the one operation whose form or cost is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct OperandSummary {
+    pub(crate) ty: Type,
+    pub(crate) constant: Option<Value>,
 }
 
 /// The form chosen for an expression.
@@ -58,13 +58,15 @@ pub(crate) struct Form {
     pub(crate) cost: u64,
     /// The rules that led to it.
     pub(crate) rules: Vec<String>,
+    /// What else the e-graph of one operation held, if the engine reports.
+    pub(crate) trace: Option<Arc<Trace>>,
 }
 
 impl Form {
     /// The form that `extraction` chose for `root`, whose inputs are numbered as the graph's.
     /// Also gives the positions of its illegal steps.
     pub(crate) fn extracted(graph: &Graph<'_>, extraction: &Extraction<'_>, root: usize) -> (Form, Vec<u32>) {
-        let mut form = Form { steps: Vec::new(), cost: 0, rules: Vec::new() };
+        let mut form = Form { steps: Vec::new(), cost: 0, rules: Vec::new(), trace: None };
         let (mut positions, mut illegal) = (FxHashMap::<usize, u32>::default(), Vec::new());
         let mut pending = vec![(root, false)];
         while let Some((class, has_operands)) = pending.pop() {

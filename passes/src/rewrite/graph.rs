@@ -16,8 +16,9 @@ use spirula_core::{Context, Flags, OpKind, Type, Value};
 use spirula_spv::Target;
 
 use super::fold::uniform;
+use super::form::OperandSummary;
 use super::known::{KnownBits, tracked_width};
-use super::matcher::{Shape, Terms};
+use super::matcher::{Application, Terms};
 
 /// How many classes a match looks into along offers.
 const REACH: usize = 24;
@@ -149,6 +150,11 @@ impl<'a> Graph<'a> {
         self.egraph[class].data
     }
 
+    pub(crate) fn summary(&self, class: Id) -> OperandSummary {
+        let facts = self.facts(class);
+        OperandSummary { ty: facts.ty, constant: facts.constant }
+    }
+
     fn add(&mut self, head: Head, children: SmallVec<[Id; 3]>, facts: Facts) -> Id {
         self.egraph.analysis.pending = facts;
         self.egraph.add(Node { head, children })
@@ -224,11 +230,11 @@ impl<'a> Graph<'a> {
     }
 
     /// The one operation of `class`, if it has any.
-    pub(crate) fn operation(&self, class: Id) -> Option<(OpKind, Shape<Id>)> {
+    pub(crate) fn operation(&self, class: Id) -> Option<(OpKind, Application<Id>)> {
         self.egraph[class].nodes.iter().find_map(|node| {
             let Head::Op { kind, flags, .. } = node.head else { return None };
             let operands = node.children.iter().map(|&child| self.egraph.find(child)).collect();
-            Some((kind, Shape { owner: self.egraph.find(class), flags, operands }))
+            Some((kind, Application { owner: self.egraph.find(class), flags, operands }))
         })
     }
 
@@ -297,7 +303,7 @@ impl Terms for Graph<'_> {
         self.facts(class).known
     }
 
-    fn shapes(&self, class: Id, kind: OpKind, is_root: bool) -> SmallVec<[Shape<Id>; 1]> {
+    fn applications(&self, class: Id, kind: OpKind, is_root: bool) -> SmallVec<[Application<Id>; 1]> {
         let classes = if is_root { smallvec![(class, 0, 0)] } else { self.reach(class) };
         let operations = classes.into_iter().filter_map(|(class, ..)| self.operation(class));
         operations.filter(|operation| operation.0 == kind).map(|operation| operation.1).collect()

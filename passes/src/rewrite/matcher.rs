@@ -14,7 +14,7 @@ use super::language::{LEFT_NODES, Pattern, Rule};
 const FUEL: u32 = 2048;
 
 /// An operation that may stand for a term.
-pub(crate) struct Shape<T> {
+pub(crate) struct Application<T> {
     /// The term whose own operation it is.
     pub(crate) owner: T,
     pub(crate) flags: Flags,
@@ -32,14 +32,14 @@ pub(crate) trait Terms {
     fn constant(&self, term: Self::Term) -> Option<Value>;
     fn known(&self, term: Self::Term) -> KnownBits;
     /// The operations of `kind` that may stand for `term`; for a rule's root, only the term's own.
-    fn shapes(&self, term: Self::Term, kind: OpKind, is_root: bool) -> SmallVec<[Shape<Self::Term>; 1]>;
+    fn applications(&self, term: Self::Term, kind: OpKind, is_root: bool) -> SmallVec<[Application<Self::Term>; 1]>;
 }
 
 /// The terms that the nodes of a left side stand for.
 pub(crate) struct Match<'a, T: Terms> {
     terms: &'a T,
     pub(crate) bound: [T::Term; LEFT_NODES],
-    /// For each operation, the owner of the shape that matched.
+    /// For each operation, the owner of the application that matched.
     pub(crate) owners: [T::Term; LEFT_NODES],
     /// For each operation, all its flags.
     pub(crate) flags: [Flags; LEFT_NODES],
@@ -53,11 +53,16 @@ pub(crate) fn search<T: Terms>(
     root: T::Term,
     mut found: impl FnMut(&Match<'_, T>) -> ControlFlow<()>,
 ) -> ControlFlow<()> {
-    let (bound, flags) = ([root; LEFT_NODES], [Flags::empty(); LEFT_NODES]);
-    Match { terms, bound, owners: bound, flags, fuel: FUEL }.solve(rule, rule.left + 1, 0, &mut found)
+    Match::at(terms, root).solve(rule, rule.left + 1, 0, &mut found)
 }
 
-impl<T: Terms> Match<'_, T> {
+impl<'a, T: Terms> Match<'a, T> {
+    /// The start of a match, in which every node stands for `root`.
+    pub(crate) fn at(terms: &'a T, root: T::Term) -> Self {
+        let (bound, flags) = ([root; LEFT_NODES], [Flags::empty(); LEFT_NODES]);
+        Match { terms, bound, owners: bound, flags, fuel: FUEL }
+    }
+
     /// Matches the operations before `end`, last first, so that each is bound before its turn. `taken` has a bit for
     /// each node that is bound.
     fn solve(
@@ -74,18 +79,18 @@ impl<T: Terms> Match<'_, T> {
         let Some((node, kind, flags, commutes, operands)) = next else {
             return if rule.admits(self) { found(self) } else { ControlFlow::Continue(()) };
         };
-        for mut shape in self.terms.shapes(self.bound[node], kind, node == rule.left) {
-            if !shape.flags.contains(flags) || shape.operands.len() != operands.len() || self.fuel == 0 {
+        for mut application in self.terms.applications(self.bound[node], kind, node == rule.left) {
+            if !application.flags.contains(flags) || application.operands.len() != operands.len() || self.fuel == 0 {
                 continue;
             }
             self.fuel -= 1;
-            (self.owners[node], self.flags[node]) = (shape.owner, shape.flags);
-            if let Some(taken) = self.bind(rule, operands, &shape.operands, taken) {
+            (self.owners[node], self.flags[node]) = (application.owner, application.flags);
+            if let Some(taken) = self.bind(rule, operands, &application.operands, taken) {
                 self.solve(rule, node, taken, found)?;
             }
-            if commutes && shape.operands[0] != shape.operands[1] {
-                shape.operands.swap(0, 1);
-                if let Some(taken) = self.bind(rule, operands, &shape.operands, taken) {
+            if commutes && application.operands[0] != application.operands[1] {
+                application.operands.swap(0, 1);
+                if let Some(taken) = self.bind(rule, operands, &application.operands, taken) {
                     self.solve(rule, node, taken, found)?;
                 }
             }

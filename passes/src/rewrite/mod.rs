@@ -1,32 +1,27 @@
-//! Chooses instructions and simplifies, with e-graphs.
+//! Rules and the engine that applies them, with e-graphs.
 //!
-//! Rules offer other forms of an expression, and the target's costs choose among them. Afterwards no pure operation is
-//! left that the target lacks or avoids, unless it has no legal form at all.
-//!
-//! ```text
-//! %p = spv.FMul contract %a, %b
-//! %s = spv.FAdd contract %p, %c    →    %s = spv.FmaKHR contract %a, %b, %c
-//! ```
-//!
-//! Each function is walked in order (`sweep`). Where a rule's left side matches, a small `window` is cut out and
-//! becomes a `graph`, which is saturated, and from which the cheapest form is extracted. The `engine` remembers the
-//! answer for every window of the same shape.
+//! Rules offer other forms of an expression, and the target's costs choose among them. A pass cuts a small `window` out
+//! of a function where a rule's left side matches. That becomes a `graph`, which is saturated, and from which the
+//! cheapest form is extracted. The `engine` remembers the answer for every equal window. Nothing here knows a pass.
 
 mod check;
+mod choice;
 mod costs;
 mod drawing;
 mod engine;
-mod explain;
+pub(crate) mod explain;
 mod extract;
-mod fold;
-mod form;
+pub(crate) mod fold;
+pub(crate) mod form;
 mod graph;
-mod known;
-mod language;
-mod library;
-mod matcher;
-mod saturate;
-mod sweep;
+mod index;
+pub(crate) mod known;
+pub(crate) mod language;
+pub(crate) mod library;
+pub(crate) mod matcher;
+pub(crate) mod obstacles;
+pub(crate) mod saturate;
+mod trace;
 mod window;
 
 use std::collections::BTreeSet;
@@ -34,92 +29,39 @@ use std::fmt;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use spirula_core::{Attribute, Dialect, Error, ErrorKind, Module, Place, Result};
-use spirula_spv::execution_mode;
+use spirula_core::{Body, Context, Dialect, Error, ErrorKind, Place, Result};
 
 pub use check::{Checking, Report, Verdict};
-pub(crate) use engine::{Engine, Offer, Operand};
-pub(crate) use form::{Form, Step};
+pub(crate) use choice::Offer;
+pub(crate) use engine::{Engine, RuleStage, Settings, SplitPrice};
+pub(crate) use explain::Site;
+pub(crate) use form::{Form, OperandSummary, Step};
 use library::{BUILT_IN, Entry, Purpose};
-
-use crate::manager::driver::for_each_body;
-use crate::manager::{Pass, Session};
-use crate::note::{Note, NoteKind};
-
-/// The module attribute that says that a [`pass`] has run.
-const REWRITTEN_EARLY: &str = "spirula.rewritten_early";
+pub(crate) use window::Window;
 
 const FOLD_CONSTANTS: &str = "fold-constants";
 const KNOWN_BITS: &str = "known-bits";
 
-/// The rules that are written in Rust, each with what it does.
-fn native_rules() -> impl Iterator<Item = (&'static str, &'static str)> {
-    let own = [
-        (FOLD_CONSTANTS, "an operation on constants is the constant that its dialect's evaluator computes"),
-        (KNOWN_BITS, "a value whose bits are all known is that constant"),
-    ];
-    own.into_iter().chain(crate::lower::integers::rules())
+/// The engine's own rules, each with what it does.
+const OWN_RULES: [(&str, &str); 2] = [
+    (FOLD_CONSTANTS, "an operation on constants is the constant that its dialect's evaluator computes"),
+    (KNOWN_BITS, "a value whose bits are all known is that constant"),
+];
+
+/// The rules that a lowering has written in Rust. They are listed, turned off and checked as the others are.
+#[derive(Clone, Copy)]
+pub(crate) struct LoweringRules {
+    /// Each one's name, and what it does.
+    pub(crate) list: fn() -> Vec<(&'static str, &'static str)>,
+    /// What the rule of this name makes of some operations.
+    pub(crate) examples: fn(&Context, &str) -> Vec<Example>,
 }
 
-/// A pass called `name` that applies the added rules, and folds constants, whatever the target has.
-///
-/// The built-in `rewrite` pass runs after lowering. Put this one before the lowering of your own dialect, so that rules
-/// over its pure operations find them.
-pub fn pass(name: &'static str) -> Pass {
-    Pass::new(name, |module, session| run(module, session, engine::Stage::Early))
-}
-
-/// The pass `rewrite`.
-pub(crate) fn choose_instructions(module: &mut Module, session: &Session<'_>) -> Result<()> {
-    run(module, session, engine::Stage::Final)
-}
-
-fn run(module: &mut Module, session: &Session<'_>, stage: engine::Stage) -> Result<()> {
-    let cx = module.context().clone();
-    if stage == engine::Stage::Early {
-        module.attributes = cx.with(module.attributes, REWRITTEN_EARLY, Attribute::UNIT);
-    } else if cx.get(module.attributes, REWRITTEN_EARLY).is_none() {
-        warn_of_rules_that_come_too_late(session);
-    }
-    let mut engine = Engine::new(&cx, session)?;
-    engine.stage = stage;
-    engine.optimize &= !changes_float_environment(module);
-    for_each_body(module, session, |scope, body| sweep::rewrite_body(&engine, scope, body))?;
-    engine.finish();
-    if engine.has_added_rules() {
-        // Inference does not know all that an operation asks of its operands.
-        let help = "an added rule may have made this operation; `--explain` shows which rules apply";
-        spirula_core::verify(module).map_err(|error| error.with_help(help))?;
-    }
-    Ok(())
-}
-
-fn warn_of_rules_that_come_too_late(session: &Session<'_>) {
-    let is_lowered = |root: &str| spirula_spv::DIALECTS.iter().all(|dialect| dialect.find(root).is_none());
-    for entry in session.rewriting.added.iter().filter(|entry| is_lowered(entry.root)) {
-        let message = format!(
-            "the rule `{}` cannot apply, because `{}` is lowered before rules run; write it over `spv` operations, or add \
-             `rewrite::pass` to the pipeline",
-            entry.name(),
-            entry.root
-        );
-        session.note(Note::new(NoteKind::Warning, Some(entry.place()), message));
-    }
-}
-
-/// Whether a kernel rounds or flushes otherwise than the rules and the evaluator assume.
-fn changes_float_environment(module: &Module) -> bool {
-    const MODES: [u32; 4] = [
-        execution_mode::DenormFlushToZero,
-        execution_mode::RoundingModeRTZ,
-        execution_mode::RoundingModeRTPINTEL,
-        execution_mode::RoundingModeRTNINTEL,
-    ];
-    let cx = module.context();
-    let entries =
-        module.functions().iter().flat_map(|function| cx.get_items(function.attributes, "spv.execution_modes"));
-    let mut modes = entries.filter_map(|&entry| cx.as_int(*cx.items(entry).first()?));
-    modes.any(|mode| MODES.map(i64::from).contains(&mode))
+/// A function of straight-line code before and after a rule, for the checker to compare.
+pub(crate) struct Example {
+    pub(crate) label: String,
+    pub(crate) before: Body,
+    pub(crate) after: Body,
 }
 
 /// How far the rewriting of one expression may go. Reaching a limit may cost quality, but never legality.
@@ -152,16 +94,21 @@ impl Default for Limits {
 /// assert!(rewriting.list().iter().any(|rule| rule.name == "times-nine" && !rule.is_built_in));
 /// # Ok::<(), spirula_core::Error>(())
 /// ```
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Rewriting {
     /// How far the rewriting of one expression may go.
     pub limits: Limits,
     /// Whether to draw each e-graph for Graphviz, in a note of kind [`Graph`](crate::NoteKind::Graph).
     pub draw: bool,
+    /// Whether to make a note of kind [`Decision`](crate::NoteKind::Decision) for each expression at which a rule matches.
+    pub record: bool,
+    lowering: LoweringRules,
     added: Vec<Arc<Entry>>,
     /// Those that the added rules may name.
     dialects: Vec<&'static Dialect>,
     disabled: BTreeSet<String>,
+    /// Those that [`Rewriting::why_not`] has named.
+    watched: BTreeSet<String>,
 }
 
 /// A line of [`Rewriting::list`].
@@ -191,6 +138,20 @@ impl fmt::Display for RuleInfo {
 }
 
 impl Rewriting {
+    /// The built-in rules, with those of a lowering.
+    pub(crate) fn new(lowering: LoweringRules) -> Rewriting {
+        Rewriting {
+            limits: Limits::default(),
+            draw: false,
+            record: false,
+            lowering,
+            added: Vec::new(),
+            dialects: Vec::new(),
+            disabled: BTreeSet::new(),
+            watched: BTreeSet::new(),
+        }
+    }
+
     /// Adds the rules in `text`, the content of `file`. They may name the operations of SPIR-V and of `dialects`.
     ///
     /// # Errors
@@ -212,13 +173,26 @@ impl Rewriting {
     /// # Errors
     /// If there is no such rule.
     pub fn disable(&mut self, name: &str) -> Result<()> {
-        if !self.names().any(|other| other == name) {
-            return Err(Error::new(ErrorKind::Usage, format!("there is no rule `{name}`"))
-                .with_suggestion(name, self.names())
-                .with_help("`spirula rules list` shows them all"));
-        }
-        self.disabled.insert(name.to_owned());
+        self.disabled.insert(self.existing(name)?);
         Ok(())
+    }
+
+    /// Asks for a note at each place where the rule `name` nearly applies, which says what stops it.
+    ///
+    /// # Errors
+    /// If there is no such rule.
+    pub fn why_not(&mut self, name: &str) -> Result<()> {
+        self.watched.insert(self.existing(name)?);
+        Ok(())
+    }
+
+    fn existing(&self, name: &str) -> Result<String> {
+        if self.names().any(|other| other == name) {
+            return Ok(name.to_owned());
+        }
+        Err(Error::new(ErrorKind::Usage, format!("there is no rule `{name}`"))
+            .with_suggestion(name, self.names())
+            .with_help("`spirula rules list` shows them all"))
     }
 
     /// All rules: those written in Rust, the built-in files', and then the added ones.
@@ -234,18 +208,31 @@ impl Rewriting {
             let text = entry.form().map(|form| form.to_string()).unwrap_or_default();
             info(entry.name(), Some(entry.place()), text, entry.purpose() != Purpose::Added)
         });
-        native_rules().map(|(name, summary)| info(name, None, summary.to_owned(), true)).chain(written).collect()
+        self.rust_rules().map(|(name, summary)| info(name, None, summary.to_owned(), true)).chain(written).collect()
+    }
+
+    fn rust_rules(&self) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
+        OWN_RULES.into_iter().chain((self.lowering.list)())
+    }
+
+    pub(crate) fn added(&self) -> impl Iterator<Item = &Entry> {
+        self.added.iter().map(|entry| &**entry)
+    }
+
+    /// The names that [`Rewriting::why_not`] was given, each with its rule if that is written as text.
+    pub(crate) fn watched(&self) -> impl Iterator<Item = (&str, Option<&Entry>)> {
+        self.watched.iter().map(|name| (name.as_str(), self.entries().find(|entry| entry.name() == name)))
     }
 
     fn entries(&self) -> impl Iterator<Item = &Entry> {
-        BUILT_IN.iter().flat_map(|file| file.1.iter()).chain(self.added.iter().map(|entry| &**entry))
+        BUILT_IN.iter().flat_map(|file| file.1.iter()).chain(self.added())
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        native_rules().map(|(name, _)| -> &str { name }).chain(self.entries().map(Entry::name))
+        self.rust_rules().map(|(name, _)| -> &str { name }).chain(self.entries().map(Entry::name))
     }
 
-    fn is_enabled(&self, name: &str) -> bool {
+    pub(crate) fn is_enabled(&self, name: &str) -> bool {
         !self.disabled.contains(name)
     }
 }

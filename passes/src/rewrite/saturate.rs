@@ -7,14 +7,16 @@ use smallvec::{SmallVec, smallvec};
 use spirula_core::{Context, Flags, OpKind, Result, Type, Value};
 use spirula_spv as spv;
 
-use super::engine::{Engine, Offer, Operand, Stage};
+use super::choice::Offer;
+use super::engine::Engine;
 use super::fold::fold;
+use super::form::OperandSummary;
 use super::graph::{Graph, Head, Price, Reasons};
 use super::known::tracked_width;
 use super::language::condition::Bindings;
 use super::language::{Literal, Pattern, Rule};
 use super::library::Purpose;
-use super::matcher::{Match, Shape, Terms, search};
+use super::matcher::{Application, Match, Terms, search};
 use super::{FOLD_CONSTANTS, KNOWN_BITS, Limits};
 
 /// The built-in rules for illegal operations always finish, far below this.
@@ -24,7 +26,7 @@ const LEGALITY: Limits = Limits { nodes: 100_000, rounds: 64, window: 0 };
 const MATCHES: usize = 32;
 
 /// The rules written in Rust that can do an operation, with their costs.
-pub(crate) type Offers<'a> = &'a dyn Fn(OpKind, Type, &[Operand]) -> Vec<Offer>;
+pub(crate) type Offers<'a> = &'a dyn Fn(OpKind, Type, &[OperandSummary]) -> Vec<Offer>;
 
 /// Which rules apply.
 #[derive(Clone, Copy, PartialEq)]
@@ -59,7 +61,7 @@ impl<'a> Saturation<'a, '_> {
     pub(crate) fn run(mut self, limits: Limits) -> Result<bool> {
         self.graph.original_size = self.graph.size();
         let mut is_complete = true;
-        if self.engine.stage == Stage::Final {
+        if self.engine.legalises() {
             if self.engine.has_added_rules() {
                 is_complete &= self.run_phase(Phase::Legality, limits)?;
             }
@@ -133,7 +135,7 @@ impl<'a> Saturation<'a, '_> {
     }
 
     /// The constant that `class` is, if its operands, its known bits or one of its forms tell.
-    fn constant_value(&self, class: Id, kind: OpKind, shape: &Shape<Id>) -> Option<(Value, Reasons<'a>)> {
+    fn constant_value(&self, class: Id, kind: OpKind, shape: &Application<Id>) -> Option<(Value, Reasons<'a>)> {
         let (graph, cx) = (&*self.graph, self.graph.cx);
         let facts = graph.facts(class);
         let folded = || {
@@ -156,11 +158,10 @@ impl<'a> Saturation<'a, '_> {
         folded().or_else(known).or_else(offered)
     }
 
-    fn add_prices(&mut self, class: Id, kind: OpKind, shape: &Shape<Id>) {
+    fn add_prices(&mut self, class: Id, kind: OpKind, shape: &Application<Id>) {
         let is_priced = self.graph.has_node(class, |head| matches!(head, Head::Priced(_)));
         let Some(offers) = self.offers.filter(|_| !is_priced) else { return };
-        let facts = shape.operands.iter().map(|&operand| self.graph.facts(operand));
-        let operands: Vec<Operand> = facts.map(|facts| Operand { ty: facts.ty, constant: facts.constant }).collect();
+        let operands: Vec<_> = shape.operands.iter().map(|&operand| self.graph.summary(operand)).collect();
         for (index, Offer { rule, cost }) in (0..).zip(offers(kind, self.graph.type_of(class), &operands)) {
             if self.engine.rewriting.is_enabled(rule) {
                 self.graph.add_price(class, Price { rule, cost, kind, index }, shape.operands.clone());
@@ -170,31 +171,17 @@ impl<'a> Saturation<'a, '_> {
 
     /// `None` if a type or a literal of the right side does not exist for this match.
     fn instance(&self, name: &'a str, rule: &Rule, found: &Match<'_, Graph<'a>>) -> Option<Instance<'a>> {
-        let cx = self.graph.cx;
-        let node = |node: usize| {
-            let ty = rule.type_of(node, found)?;
-            let literal = match &rule.nodes[node] {
-                Pattern::Literal(literal) => *literal,
-                Pattern::Computed(number) => Literal::Integer(number.evaluate(found)?),
-                Pattern::Op { kind, operands, .. } => {
-                    let source = operands.first().map_or(Some(ty), |&operand| rule.type_of(operand, found))?;
-                    return widths_fit(cx, *kind, source, ty).then_some((ty, None));
-                }
-                Pattern::Variable(_) => return None,
-            };
-            Some((ty, Some(literal.constant(cx, ty)?)))
-        };
-        let nodes = (rule.left + 1..rule.nodes.len()).map(node).collect::<Option<_>>()?;
+        let nodes = rule.right_nodes(found)?;
         let (mut is_direct, mut reasons) = (true, Reasons::new());
         for node in 0..rule.left {
             let is_op = matches!(rule.nodes[node], Pattern::Op { .. });
             let (class, form) = (found.bound[node], if is_op { found.owners[node] } else { found.bound[node] });
             is_direct &= class == form;
-            if self.engine.gives_reasons {
+            if self.engine.reports() {
                 reasons.extend(self.graph.reasons(class, form));
             }
         }
-        if self.engine.gives_reasons {
+        if self.engine.reports() {
             let mut distinct = Reasons::new();
             reasons.iter().for_each(|&reason| distinct.extend(Some(reason).filter(|r| !distinct.contains(r))));
             reasons = distinct;
@@ -242,6 +229,25 @@ pub(crate) fn widths_fit(cx: &Context, kind: OpKind, source: Type, result: Type)
 }
 
 impl Rule {
+    /// The type of each node of the right side, and its value if it is a literal; `None` if one does not exist.
+    pub(crate) fn right_nodes(&self, found: &impl Bindings) -> Option<SmallVec<[(Type, Option<Value>); 8]>> {
+        let cx = found.cx();
+        let node = |node: usize| {
+            let ty = self.type_of(node, found)?;
+            let literal = match &self.nodes[node] {
+                Pattern::Literal(literal) => *literal,
+                Pattern::Computed(number) => Literal::Integer(number.evaluate(found)?),
+                Pattern::Op { kind, operands, .. } => {
+                    let source = operands.first().map_or(Some(ty), |&operand| self.type_of(operand, found))?;
+                    return widths_fit(cx, *kind, source, ty).then_some((ty, None));
+                }
+                Pattern::Variable(_) => return None,
+            };
+            Some((ty, Some(literal.constant(cx, ty)?)))
+        };
+        (self.left + 1..self.nodes.len()).map(node).collect()
+    }
+
     /// The fast-math flags that all the left side's operations on floats have, given the `flags` of each node.
     pub(crate) fn inherited_flags(&self, bindings: &impl Bindings, flags: &[Flags]) -> Flags {
         let is_float = |&node: &usize| bindings.cx().float_kind(bindings.type_of(node)).is_some();

@@ -37,7 +37,8 @@ fn a_users_rule_wins_when_its_form_is_cheaper() {
 #[test]
 fn a_users_rule_loses_when_its_form_is_dearer() {
     let (output, assembly) = build(times_nine(&[("spv.ShiftLeftLogical", 100)]), &scale());
-    assert!(assembly.has("OpIMul") && !notes(&output).contains("times-nine"));
+    assert!(assembly.has("OpIMul") && !notes(&output).contains("rewritten by times-nine"));
+    assert!(notes(&output).contains("the rule `times-nine` never applied"));
     assert_eq!(results(&output), ROWS.map(|[a, ..]| a.wrapping_mul(9)));
 }
 

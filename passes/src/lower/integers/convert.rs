@@ -18,6 +18,7 @@ use super::storage::{Number, is_standard};
 use super::switches;
 use crate::manager::driver::Scope;
 use crate::manager::driver::split::{Parts, Splitter, pack};
+use crate::rewrite::Site;
 
 /// Whether `kind` may need a form that only this stage has, even on standard types.
 pub(super) fn may_need_expansion(target: &Target, kind: OpKind) -> bool {
@@ -195,7 +196,9 @@ impl<'a, 'module> Converter<'a, 'module> {
         let template = out.plan(kind, lane, &operands).filter(|template| !template.is_native())?;
         if self.planner.explains && self.explained.borrow_mut().insert(template.shape.clone()) {
             let operands = template.shape.node_operands();
-            scope.note(self.planner.engine.explanation(cx.place(location), kind, lane, &operands, &template.form));
+            let site = Site { place: cx.place(location), function: cx.text(scope.function.name) };
+            let notes = self.planner.engine.report_plan(&site, kind, lane, &operands, &template.form);
+            notes.into_iter().for_each(|note| scope.note(note));
         }
         let parts = out.instantiate(&template, &operands);
         if !is_pair(kind) {
@@ -262,7 +265,7 @@ fn convert_address(
     width: u32,
 ) -> Result<Parts> {
     let (cx, words) = (out.cx, &out.words);
-    let is_vulkan = out.planner.engine.session.target.is_vulkan();
+    let is_vulkan = out.planner.engine.target.is_vulkan();
     // Vulkan's buffer addresses have 64 bits whatever the data layout says.
     let is_long = is_vulkan || width > 32 && DataLayout::of(scope.module)?.pointer_width() == 64;
     let size = if is_long { 64 } else { 32 };

@@ -18,11 +18,13 @@ mod emitter;
 mod folder;
 mod helpers;
 mod planner;
+mod probes;
 mod rules;
 mod storage;
 mod switches;
 
-pub(crate) use rules::{roots, rules};
+pub(crate) use probes::examples;
+pub(crate) use rules::rules;
 use spirula_core::{Attribute, Body, Context, Function, Module, Result, Type, TypeKind};
 use spirula_spv::decoration;
 
@@ -32,7 +34,7 @@ use self::storage::{Storage, is_standard};
 use crate::manager::Session;
 use crate::manager::driver::split::{has_split_values, split_body, split_signatures};
 use crate::manager::driver::{for_each_body, remove_dead_ops};
-use crate::rewrite::Engine;
+use crate::transform::apply_rules;
 
 pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let (cx, target) = (&module.context().clone(), session.target);
@@ -45,11 +47,11 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     if !has_odd_widths && !module.functions().iter().flat_map(|function| &function.body).any(has_ops_to_expand) {
         return Ok(());
     }
-    let (engine, prefix) = (Engine::new(cx, session)?, unused_prefix(module));
+    let (engine, prefix) = (apply_rules::engine_for(cx, session)?, unused_prefix(module));
     let mut plain_target = target.clone();
     plain_target.extensions.clear();
     let plain_session = Session::new(&plain_target, session.rewriting);
-    let plain_engine = storage.has_any_width.then(|| Engine::new(cx, &plain_session)).transpose()?;
+    let plain_engine = storage.has_any_width.then(|| apply_rules::engine_for(cx, &plain_session)).transpose()?;
     let new_planner = || {
         let mut planner = Planner::new(&engine, &prefix);
         planner.without_native_widths = plain_engine.as_ref().map(|plain| Box::new(Planner::new(plain, &prefix)));
@@ -57,6 +59,10 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     };
     let has_limbs = has_width(&|width| width > 32 && !storage.is_native(width));
     let planner = if has_limbs { Planner::with_cheapest_limbs(new_planner)? } else { new_planner() };
+    if has_odd_widths {
+        let price = |kind, result, operands: &[_]| planner.price(kind, result, operands);
+        apply_rules::before_splitting(module, session, &price)?;
+    }
     for_each_body(module, session, |scope, body| {
         let converter = Converter::new(&planner, target);
         if has_ops_to_expand(body)
@@ -72,7 +78,7 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
         module.functions_mut().iter_mut().for_each(|function| drop_extension_attributes(cx, &storage, function));
         split_signatures(module, &Converter::new(&planner, target));
     }
-    engine.finish();
+    apply_rules::finish(&engine, module, session);
     Ok(())
 }
 

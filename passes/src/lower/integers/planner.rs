@@ -21,7 +21,7 @@ use super::storage::{Number, Storage, is_standard};
 use crate::manager::driver::remove_dead_ops;
 use crate::manager::driver::split::Parts;
 use crate::note::{Note, NoteKind};
-use crate::rewrite::{Engine, Form, Offer, Operand, Step};
+use crate::rewrite::{Engine, Form, Offer, OperandSummary, Step};
 
 /// The price of a native operation that is not legal as it stands. The rewrite stage may yet know a form for it.
 const ILLEGAL_COST: u32 = 100_000;
@@ -83,8 +83,8 @@ impl Shape {
         Shape { kind, result, operands: operands.collect() }
     }
 
-    fn of_node(kind: OpKind, result: Type, operands: &[Operand]) -> Shape {
-        let known = |(position, operand): (usize, &Operand)| {
+    fn of_node(kind: OpKind, result: Type, operands: &[OperandSummary]) -> Shape {
+        let known = |(position, operand): (usize, &OperandSummary)| {
             let constant = operand.constant.filter(|_| decisive_operand(kind) == Some(position));
             (operand.ty, constant.map_or(Known::Nothing, Known::Constant))
         };
@@ -92,9 +92,9 @@ impl Shape {
     }
 
     /// The operands as the e-graph sees them.
-    pub(super) fn node_operands(&self) -> Vec<Operand> {
+    pub(super) fn node_operands(&self) -> Vec<OperandSummary> {
         let constant = |known| if let Known::Constant(constant) = known { Some(constant) } else { None };
-        self.operands.iter().map(|&(ty, known)| Operand { ty, constant: constant(known) }).collect()
+        self.operands.iter().map(|&(ty, known)| OperandSummary { ty, constant: constant(known) }).collect()
     }
 }
 
@@ -164,16 +164,16 @@ pub(super) struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub(super) fn new(engine: &'a Engine<'a>, prefix: &'a str) -> Self {
-        let (cx, session) = (engine.cx, engine.session);
+        let cx = engine.cx;
         Planner {
             cx,
             engine,
-            storage: Storage::new(session.target),
-            explains: session.explain,
+            storage: Storage::new(engine.target),
+            explains: engine.reports(),
             helper_prefix: prefix,
             helpers: Memo::new(),
             without_native_widths: None,
-            has_user_costs: !session.target.costs.is_empty(),
+            has_user_costs: !engine.target.costs.is_empty(),
             templates: Memo::new(),
             prices: Memo::new(),
             error: OnceLock::new(),
@@ -194,7 +194,7 @@ impl<'a> Planner<'a> {
                 planners.push(planner);
             }
         }
-        let offer = |kind, result, _: &[Operand]| {
+        let offer = |kind, result, _: &[OperandSummary]| {
             let offers = offers.iter().filter(|_| kind == shape.kind && cx.int_width(result) == Some(128));
             offers.map(|&(rule, cost)| Offer { rule, cost }).collect()
         };
@@ -202,11 +202,11 @@ impl<'a> Planner<'a> {
         let Some(&Step::Offered { index, .. }) = form.as_ref().and_then(|form| form.steps.last()) else {
             return Ok(widest);
         };
-        if widest.explains {
+        if widest.engine.explains {
             let prices: String = offers.iter().map(|(rule, cost)| format!("\n{cost:>8}  {rule}")).collect();
             let message =
                 format!("limbs chosen by {}; an i128 multiplication costs:{prices}", offers[index as usize].0);
-            widest.engine.session.note(Note::new(NoteKind::Explanation, None, message));
+            widest.engine.note(Note::new(NoteKind::Explanation, None, message));
         }
         Ok(planners.swap_remove(index as usize))
     }
@@ -237,6 +237,17 @@ impl<'a> Planner<'a> {
         })
     }
 
+    /// What the cheapest form of an operation on scalars or vectors costs; `None` if it has none.
+    pub(super) fn price(&self, kind: OpKind, result: Type, operands: &[OperandSummary]) -> Option<u32> {
+        let lane = |operand: &OperandSummary| OperandSummary {
+            ty: self.cx.scalar_type(operand.ty),
+            constant: operand.constant.and_then(|constant| self.cx.splat_value(constant)),
+        };
+        let operands: Vec<OperandSummary> = operands.iter().map(lane).collect();
+        let template = self.template(Shape::of_node(kind, self.cx.scalar_type(result), &operands), Level::Any)?;
+        template.form.cost.try_into().ok()
+    }
+
     fn choose(&self, shape: &Shape, level: Level) -> Option<Form> {
         let operands = shape.node_operands();
         // What is legal on standard types is the rewrite stage's to improve, unless a cost may favour a form of ours.
@@ -247,10 +258,10 @@ impl<'a> Planner<'a> {
             && !is_pair(shape.kind)
             && let Some(cost) = self.engine.cost(shape.kind, shape.result, &types)
         {
-            return Some(Form { steps: Vec::new(), cost: cost.into(), rules: Vec::new() });
+            return Some(Form { steps: Vec::new(), cost: cost.into(), rules: Vec::new(), trace: None });
         }
         let root = Shape::of_node(shape.kind, shape.result, &operands);
-        let offers = |kind, result, operands: &[Operand]| {
+        let offers = |kind, result, operands: &[OperandSummary]| {
             let node = Shape::of_node(kind, result, operands);
             let offers = self.offers(if node == root { shape } else { &node }, level);
             offers.into_iter().map(|(rule, cost)| Offer { rule: RULES[rule].name, cost }).collect()
@@ -290,7 +301,7 @@ impl<'a> Planner<'a> {
                     let as_node = |&at: &u32| {
                         let constant =
                             if let Step::Constant(value) = form.steps[at as usize] { Some(value) } else { None };
-                        Operand { ty: numbers[at as usize].ty, constant }
+                        OperandSummary { ty: numbers[at as usize].ty, constant }
                     };
                     let node = Shape::of_node(*kind, *ty, &operands.iter().map(as_node).collect::<Vec<_>>());
                     let &(rule, _) =

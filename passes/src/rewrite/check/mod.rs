@@ -6,7 +6,6 @@
 mod approximate;
 mod case;
 mod interpreter;
-mod limbs;
 mod native;
 mod samples;
 mod smt;
@@ -21,7 +20,7 @@ use spirula_core::{Context, Flags, Result};
 
 use super::language::{Pattern, Rule};
 use super::library::{Entry, Purpose};
-use super::{FOLD_CONSTANTS, KNOWN_BITS, Rewriting, native_rules};
+use super::{Example, FOLD_CONSTANTS, KNOWN_BITS, Rewriting};
 use case::Case;
 use solver::{Answer, Solver};
 
@@ -62,6 +61,12 @@ pub enum Verdict {
     Proved,
 }
 
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{self:?}").to_lowercase())
+    }
+}
+
 /// What checking found out about one rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -76,8 +81,7 @@ pub struct Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let verdict = format!("{:?}", self.verdict).to_lowercase();
-        write!(f, "{verdict:<9} {}: {}", self.name, self.detail)
+        write!(f, "{:<9} {}: {}", self.verdict, self.name, self.detail)
     }
 }
 
@@ -94,7 +98,7 @@ impl Rewriting {
     /// If the solver starts but then fails.
     pub fn check(&self, checking: &Checking) -> Result<Vec<Report>> {
         let cx = Context::new(&[&spirula_spv::DIALECTS[..], &self.dialects].concat())?;
-        let native = native_rules().filter(|_| checking.built_in).map(|(name, _)| Subject::Native(name));
+        let native = self.rust_rules().filter(|_| checking.built_in).map(|(name, _)| Subject::Native(name));
         let written =
             self.entries().filter(|entry| !entry.is_ban && (checking.built_in || entry.purpose() == Purpose::Added));
         let subjects: Vec<Subject<'_>> = native.chain(written.map(Subject::Written)).collect();
@@ -105,7 +109,7 @@ impl Rewriting {
                 Subject::Written(entry) => (entry.name(), check_rule(&cx, entry.rule()?, solver)?),
                 Subject::Native(name @ KNOWN_BITS) => (name, native::check_known_bits(&cx)),
                 Subject::Native(name @ FOLD_CONSTANTS) => (name, native::check_folding(&cx, solver)?),
-                Subject::Native(name) => match &limbs::cases(&cx, name)[..] {
+                Subject::Native(name) => match &self.cases_of_rust_rule(&cx, name)[..] {
                     [] => (name, (Verdict::Unchecked, "it makes no straight-line code at small widths".into())),
                     cases => (name, check_cases(cases, solver, Order::Any)?),
                 },
@@ -115,6 +119,11 @@ impl Rewriting {
         let reports: Vec<Result<Report>> =
             subjects.par_iter().map_init(|| Solver::new(checking.solver.as_deref()), check).collect();
         reports.into_iter().collect()
+    }
+
+    fn cases_of_rust_rule<'a>(&self, cx: &'a Context, name: &str) -> Vec<Case<'a>> {
+        let examples = (self.lowering.examples)(cx, name).into_iter();
+        examples.map(|Example { label, before, after }| Case::of_bodies(cx, label, &before, &after)).collect()
     }
 }
 

@@ -1,13 +1,12 @@
-//! Checks the rules that loop over limbs: runs the pass that applies them on one operation at a small width, and
-//! compares what comes out with what went in.
+//! Examples of the rules that loop over limbs, for the rule checker: what the pass makes of one operation at a small width.
 
-use spirula_core::{Body, Builder, Context, Function, Module, OpKind, Type, Value};
+use spirula_core::{Builder, Context, Function, Module, OpKind, Type, Value};
 use spirula_spv::{self as spv, Target, pseudo, signature};
 
-use super::case::Case;
+use super::rules::roots;
 use crate::lower::integers;
 use crate::manager::Session;
-use crate::rewrite::Rewriting;
+use crate::rewrite::{Example, Rewriting};
 
 /// How often the rules that win are turned off, to give the one under test its turn.
 const RIVALS: usize = 4;
@@ -40,28 +39,28 @@ const PROBES: [Probe; 8] = [
     Probe { width: 72, has_int64: true, operands: Operands::Short },
 ];
 
-/// One case for each operation that `rule` expands in straight-line code.
-pub(super) fn cases<'a>(cx: &'a Context, rule: &str) -> Vec<Case<'a>> {
-    let roots = integers::roots(rule);
+/// One example for each operation that `rule` expands in straight-line code.
+pub(crate) fn examples(cx: &Context, rule: &str) -> Vec<Example> {
+    let roots = roots(rule);
     let at = |probe: &Probe| {
         // A rule without roots chooses the size of the limbs, which any operation shows.
         let kinds = if roots.is_empty() { &[spv::IAdd] } else { roots };
-        Some(kinds.iter().filter_map(|&kind| probe.case(cx, rule, kind)).collect::<Vec<_>>())
-            .filter(|cases| !cases.is_empty())
+        Some(kinds.iter().filter_map(|&kind| probe.example(cx, rule, kind)).collect::<Vec<_>>())
+            .filter(|examples| !examples.is_empty())
     };
     PROBES.iter().find_map(at).unwrap_or_default()
 }
 
 impl Probe {
-    fn case<'a>(self, cx: &'a Context, rule: &str, kind: OpKind) -> Option<Case<'a>> {
+    fn example(self, cx: &Context, rule: &str, kind: OpKind) -> Option<Example> {
         let function = self.function(cx, kind)?;
         let mut target = Target::default();
         target.missing_capabilities.extend((!self.has_int64).then(|| "Int64".to_owned()));
         target.avoid.extend(spv::ocl::DIALECT.info(kind).map(|info| info.name().to_owned()));
-        let (mut rewriting, is_storage) = (Rewriting::default(), |rule: &str| integers::roots(rule).is_empty());
+        let (mut rewriting, is_storage) = (Rewriting::default(), |rule: &str| roots(rule).is_empty());
         if is_storage(rule) {
             let others = integers::rules().map(|(name, _)| name).filter(|&name| name != rule && is_storage(name));
-            rewriting.disabled.extend(others.map(String::from));
+            others.into_iter().try_for_each(|name| rewriting.disable(name)).ok()?;
         }
         for _ in 0..RIVALS {
             let mut module = Module::new(cx.clone());
@@ -73,13 +72,12 @@ impl Probe {
             let counts = session.take_notes().pop()?.message;
             let used: Vec<&str> = counts.lines().skip(1).filter_map(|line| line.split_whitespace().last()).collect();
             if is_storage(rule) || used.contains(&rule) {
-                let (old, new): (&Body, &Body) =
-                    (function.body.as_ref()?, module.function(function.name)?.body.as_ref()?);
+                let (before, after) = (function.body.clone()?, module.function(function.name)?.body.clone()?);
                 let label = format!("{} on i{}", cx.info(kind).name(), self.width);
-                return (module.functions().len() == 1).then(|| Case::of_bodies(cx, label, old, new));
+                return (module.functions().len() == 1).then_some(Example { label, before, after });
             }
             let rivals = used.into_iter().filter(|&name| name != "regroup-bits");
-            rewriting.disabled.extend(rivals.map(String::from));
+            rivals.into_iter().try_for_each(|name| rewriting.disable(name)).ok()?;
         }
         None
     }

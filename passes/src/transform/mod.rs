@@ -1,0 +1,3 @@
+//! Passes for any dialect.
+
+pub(crate) mod apply_rules;
