@@ -96,7 +96,7 @@ impl Compiler {
         self
     }
 
-    /// Sets whether to make [`Output::reflection`], which needs a Vulkan target.
+    /// Sets whether to make [`Output::reflection`].
     #[must_use]
     pub fn with_reflection(mut self, reflect: bool) -> Compiler {
         self.reflect = reflect;
@@ -270,8 +270,7 @@ impl Compiler {
             }
             self.pipeline(&target)?.run(module, &session, |pass, module| self.after(pass, module))?;
             let (words, resolution) = info_span!("stage", name = "emit").in_scope(|| emit::emit(module, &session))?;
-            let reflection = self.reflect.then(|| spirula_passes::vulkan::reflect(module, &resolution)).transpose()?;
-            let reflection = reflection.map(|data| format!("{:#}\n", serde_json::json!(data)));
+            let reflection = self.reflect.then(|| crate::run::reflect(module, &target, &resolution)).transpose()?;
             Ok(Output { words, reflection, notes: session.take_notes() })
         })
     }

@@ -59,7 +59,7 @@ pub(super) struct Compile {
     /// Write SPIR-V assembly
     #[arg(short = 'S')]
     pub(super) assembly: bool,
-    /// Vulkan: also write how the host passes each kernel's arguments, as JSON; a folder for several inputs
+    /// Also write how the host passes each kernel's arguments, as JSON; a folder for several inputs
     #[arg(long, value_name = "FILE")]
     pub(super) reflect: Option<PathBuf>,
     #[command(flatten)]

@@ -94,3 +94,9 @@ pub struct Sampler {
     /// Whether to interpolate between texels.
     pub is_linear: bool,
 }
+
+impl Sampler {
+    pub(super) fn repeats(self) -> bool {
+        matches!(self.addressing, Addressing::Repeat | Addressing::MirroredRepeat)
+    }
+}

@@ -143,7 +143,6 @@ fn a_usage_error_exits_with_2() {
         ("--profile pocl --target vulkan", "different"),
         ("--print-after builtin", "did you mean `builtins`?"),
         ("--disable-rule no-such-rule", "no-such-rule"),
-        ("--reflect out.json", "Vulkan"),
         ("-j 0", "--jobs"),
         ("memory.sir", "not a folder"),
     ] {

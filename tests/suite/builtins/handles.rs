@@ -19,9 +19,9 @@ fn check_images(input: impl AsRef<[u8]>) {
     const SIGNED_INT8: u32 = 0x10d7;
     let texels = |first: i8| (0..24).map(|index| (first - index) as u8).collect::<Vec<_>>();
     let image =
-        |texels| Argument::Image(Image { size: [3, 2], channel_order: RGBA, channel_type: SIGNED_INT8, texels });
+        |texels| Argument::Image(Image { size: [3, 2, 1], channel_order: RGBA, channel_type: SIGNED_INT8, texels });
     let launch = Launch::new("check").buffer(&[0_i32; 2]).argument(image(texels(0))).argument(image(vec![0; 24]));
-    let results = run(&compile(input), launch.argument(Argument::Sampler));
+    let results = run(&compile(input), launch.argument(Argument::Sampler(Default::default())));
     assert_eq!(results.get::<i32>(0)[0], 0, "the check on this line of images.cl failed");
     assert_eq!(results.get::<u8>(2), texels(-1));
 }

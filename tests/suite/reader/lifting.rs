@@ -95,7 +95,7 @@ fn image_queries_keep_their_offsets_under_both_spellings() {
         let text = lifted(&binary, builtins);
         assert_eq!(declared(&text), names.iter().copied().collect());
         assert_eq!(text.matches(" = sub i32 ").count(), if builtins == Builtins::OpenCl { 4 } else { 0 }, "{text}");
-        let picture = Image { size: [1, 1], channel_order: rgba, channel_type: float, texels: vec![0; 16] };
+        let picture = Image { size: [1; 3], channel_order: rgba, channel_type: float, texels: vec![0; 16] };
         let launch = Launch::new("k").argument(Argument::Image(picture)).buffer(&[0_u32; 4]);
         assert_eq!(run(&compile(text), launch).get::<u32>(1), [float, rgba, float - 4304, rgba - 4272]);
     }

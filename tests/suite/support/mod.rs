@@ -3,20 +3,19 @@
 //! A missing tool fails the test that needs it, with a message.
 
 // Much of it serves only the tests that need an importer.
-#![cfg_attr(not(feature = "llvm"), allow(dead_code))]
+#![cfg_attr(not(feature = "llvm"), allow(dead_code, unused_imports))]
 
 mod assembly;
-mod launch;
-mod opencl;
+mod drivers;
 
 use std::path::PathBuf;
 use std::process::Command;
 
+pub use spirula::run::{Argument, Image, Launch, Results};
 use spirula::{Compiler, Error, Output, Target};
 
 pub use self::assembly::Assembly;
-pub use self::launch::{Argument, Image, Launch, Results};
-pub use self::opencl::{run, run_all};
+pub use self::drivers::{run, run_all, run_on};
 
 const HOW_TO_INSTALL: &str = "`scripts/test` installs the test tools";
 

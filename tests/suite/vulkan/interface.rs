@@ -1,15 +1,16 @@
 //! Arguments, images, work-item functions, reflection data, and what is refused.
 
 use serde_json::json;
-use spirula::{Compiler, Target};
+use spirula::run::channel_order::{R, RGBA};
+use spirula::run::channel_type::{FLOAT, SIGNED_INT8, SIGNED_INT64, UNSIGNED_INT64};
 
-use super::device::{FLOAT, R, RGBA, SIGNED_INT8, SIGNED_INT64, UNSIGNED_INT64};
 use super::{Shader, lavapipe, narrow_target};
 use crate::support::{Argument, HEADER, Image, Launch, clang, compile, refusal, run_all};
 
 const SOURCE: &str = include_str!("../../inputs/vulkan/interface.cl");
 
 fn image<T: bytemuck::Pod>(size: [usize; 2], channel_order: u32, channel_type: u32, texels: &[T]) -> Argument {
+    let size = [size[0], size[1], 1];
     Argument::Image(Image { size, channel_order, channel_type, texels: bytemuck::cast_slice(texels).into() })
 }
 
@@ -30,7 +31,7 @@ fn arguments_images_and_work_items_are_as_on_opencl() {
         Launch::new("work_items").global_size(&[8, 6]).local_size(&[4, 2]).buffer(&[0_u32; 48 * 12]),
         pictures
             .argument(image([4, 4], RGBA, FLOAT, &texels))
-            .argument(Argument::Sampler)
+            .argument(Argument::Sampler(Default::default()))
             .argument(image([4, 4], RGBA, SIGNED_INT8, &bytes))
             .argument(image([4, 4], RGBA, FLOAT, &[0_f32; 64])),
     ];
@@ -40,7 +41,7 @@ fn arguments_images_and_work_items_are_as_on_opencl() {
         for ((launch, got), expected) in
             launches.iter().zip(Shader::new(&target, bitcode).dispatch(&launches)).zip(&expected)
         {
-            assert_eq!(got.0, expected.0, "{}", launch.kernel);
+            assert_eq!(got.contents, expected.contents, "{}", launch.kernel);
         }
     }
 }
@@ -72,9 +73,6 @@ fn reflection_gives_the_documented_layout() {
     for feature in ["bufferDeviceAddress", "maintenance4", "shaderInt64", "shaderSignedZeroInfNanPreserveFloat32"] {
         assert!(reflection["features"].as_array().unwrap().contains(&feature.into()), "{feature}");
     }
-    let error =
-        Compiler::new(Target::default()).with_reflection(true).compile("input", &clang(source, &[])).err().unwrap();
-    assert!(error.message().contains("Vulkan"), "{error}");
 }
 
 /// Each invocation adds its operand to texel 0, takes the greatest into texel 1, and copies one of the second row.

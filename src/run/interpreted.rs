@@ -1,0 +1,48 @@
+//! The interpreter as a device.
+
+use std::time::{Duration, Instant};
+
+use spirula_core::Module;
+
+use super::device::{Bound, Host};
+use super::{Kernel, Launch, Results};
+use crate::Result;
+
+pub(super) const DEFAULT_STEP_LIMIT: u64 = u64::MAX;
+
+mod interpreter {
+    use super::{Launch, Module, Result, Results};
+
+    pub(super) fn run(_: &Module, _: &Launch, _: u64) -> Result<Results> {
+        Err(crate::Error::unsupported("there is no interpreter yet"))
+    }
+}
+
+pub(super) struct Interpreted {
+    pub(super) module: Module,
+    pub(super) step_limit: u64,
+}
+
+struct Interpretation<'a> {
+    program: &'a Interpreted,
+    launch: &'a Launch,
+    results: Results,
+}
+
+impl Host for Interpreted {
+    fn bind<'a>(&'a self, _: &Kernel, launch: &'a Launch) -> Result<Box<dyn Bound + 'a>> {
+        Ok(Box::new(Interpretation { program: self, launch, results: Results::default() }))
+    }
+}
+
+impl Bound for Interpretation<'_> {
+    fn execute(&mut self) -> Result<Duration> {
+        let start = Instant::now();
+        self.results = interpreter::run(&self.program.module, self.launch, self.program.step_limit)?;
+        Ok(start.elapsed())
+    }
+
+    fn results(self: Box<Self>) -> Result<Results> {
+        Ok(self.results)
+    }
+}
