@@ -268,7 +268,11 @@ impl Compiler {
             if self.observer.is_some() {
                 record::write(module, &target, session.optimize)?;
             }
+            let validates = self.verify_each || self.is_extended() || !emit::validation::is_plain_llvm(module);
             self.pipeline(&target)?.run(module, &session, |pass, module| self.after(pass, module))?;
+            if validates {
+                info_span!("stage", name = "verify").in_scope(|| emit::validation::validate(module, &target))?;
+            }
             let (words, resolution) = info_span!("stage", name = "emit").in_scope(|| emit::emit(module, &session))?;
             let reflection = self.reflect.then(|| crate::run::reflect(module, &target, &resolution)).transpose()?;
             Ok(Output { words, reflection, notes: session.take_notes() })
@@ -297,11 +301,16 @@ impl Compiler {
         session
     }
 
+    /// Whether a user's passes or rules take part, whose output nothing vouches for.
+    fn is_extended(&self) -> bool {
+        !self.passes.is_empty() || self.rewriting.has_added_rules()
+    }
+
     fn after(&self, pass: &Pass, module: &Module) -> Result<()> {
         if let Some(observer) = &self.observer {
             observer(pass.name(), module);
         }
-        if !self.verify_each {
+        if !self.verify_each && !self.passes.iter().any(|(_, added)| added.name() == pass.name()) {
             return Ok(());
         }
         let _span = info_span!("stage", name = "verify").entered();

@@ -1,5 +1,8 @@
 //! Reads inputs, and writes outputs whole or not at all.
 
+#[cfg(unix)]
+mod interrupts;
+
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::fs;
@@ -66,6 +69,9 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if old.as_ref().is_some_and(|old| !old.is_file()) || is_descriptor(&destination) {
         return fs::OpenOptions::new().append(true).open(path)?.write_all(bytes);
     }
+    // Declared first, so that it ends after the temporary file has been renamed or removed.
+    #[cfg(unix)]
+    let _deferral = interrupts::Deferral::new();
     let folder = destination.parent().unwrap_or(Path::new(""));
     let create = |path: &Path| fs::File::create_new(path);
     let mut file = tempfile::Builder::new().prefix(".spirula").make_in(folder, create)?;

@@ -1,11 +1,12 @@
 //! Declares each constant when it is first used.
 
-use spirula_core::{Attribute, Constant, ConstantKind, Error, OpKind, Result, Type, TypeKind, Value};
+use spirula_core::{Constant, ConstantKind, Error, OpKind, Result, Type, TypeKind, Value};
 use spirula_spv as spv;
 use spirula_spv::grammar::{InstructionSet, OperandCursor};
 
 use super::Emitter;
 use super::operands::Words;
+use super::validation::Subject;
 use super::writer::{Id, Section};
 
 /// The opaque types that have a null value.
@@ -107,6 +108,7 @@ impl Emitter<'_> {
             }
             ConstantKind::Expression { kind, operands, .. } => {
                 let instruction = self.push_expression(kind, ty, operands, &mut words)?;
+                self.expressions.check_constant(value)?;
                 written.is_specialized = !matches!(instruction, spv::ConstantSampler | spv::ConstantPipeStorage);
                 written.mentions_symbols =
                     operands.iter().any(|each| self.constants.get(each).is_some_and(|c| c.mentions_symbols));
@@ -118,10 +120,9 @@ impl Emitter<'_> {
         written.id = self.writer.new_id();
         words.insert_from_slice(0, &[ty, written.id]);
         self.write(Section::Declarations, instruction, &words)?;
-        self.decorate_listed(
-            written.id,
-            if let ConstantKind::Expression { attributes, .. } = kind { attributes } else { Attribute::EMPTY },
-        )?;
+        if let ConstantKind::Expression { attributes, .. } = kind {
+            self.decorate_listed(written.id, Subject::Constant(instruction), attributes)?;
+        }
         self.constants.insert(value, written);
         Ok(written)
     }

@@ -4,6 +4,7 @@ use spirula_core::{Attribute, Flags, OpKind, Result};
 use spirula_spv::{self as spv, decoration, fp_fast_math_mode as fast_math, glsl};
 
 use super::Emitter;
+use super::validation::Subject;
 use super::writer::{Id, Section};
 
 /// `Fast` implies the others, so it needs every flag.
@@ -17,19 +18,24 @@ const FAST_MATH: &[(Flags, u32)] = &[
 
 impl Emitter<'_> {
     #[inline]
-    pub(super) fn decorate_listed(&mut self, id: Id, attributes: Attribute) -> Result<()> {
+    pub(super) fn decorate_listed(&mut self, id: Id, subject: Subject, attributes: Attribute) -> Result<()> {
         if attributes == Attribute::EMPTY {
             return Ok(());
         }
         let cx = self.cx;
-        for &entry in cx.get_items(attributes, "spv.decorations") {
+        let (own, of_members) =
+            (cx.get_items(attributes, "spv.decorations"), cx.get_items(attributes, "spv.member_decorations"));
+        if own.is_empty() && of_members.is_empty() {
+            return Ok(());
+        }
+        for &entry in own {
             let (words, has_ids) = self.listed_words(spv::Decorate, &[id], cx.items(entry))?;
             self.write(Section::Decorations, if has_ids { spv::DecorateId } else { spv::Decorate }, &words)?;
         }
-        for &entry in cx.get_items(attributes, "spv.member_decorations") {
+        for &entry in of_members {
             self.write_listed(Section::Decorations, spv::MemberDecorate, &[id], cx.items(entry))?;
         }
-        Ok(())
+        self.declarations.check_decorations(subject, own, of_members)
     }
 
     /// Writes a decoration whose operands need nothing.

@@ -7,7 +7,8 @@ use spirula_spv::{self as spv, decoration, function_control, memory_access};
 
 use super::Emitter;
 use super::operands::Words;
-use super::symbols::Summary;
+use super::reach::Summary;
+use super::validation::Subject;
 use super::writer::{Encoding, Id, Section, string_words};
 
 const ALIGNED: Value = Value::literal(memory_access::Aligned as u16);
@@ -56,7 +57,7 @@ impl Emitter<'_> {
         self.line(function.location)?;
         self.write(Section::Functions, spv::Function, &head)?;
         self.name(id, cx.text(function.name))?;
-        self.decorate_listed(id, function.attributes)?;
+        self.decorate_listed(id, Subject::Function, function.attributes)?;
         if !(function.is_kernel && function.body.is_some()) {
             self.linkage(id, function.name, function.linkage, function.body.is_some())?;
         }
@@ -65,9 +66,9 @@ impl Emitter<'_> {
                 Some(&parameter) => self.value(parameter)?,
                 None => self.writer.new_id(),
             };
-            let (ty, attributes) = (self.value_type(ty)?, function.parameter_attributes(cx, index));
-            self.write(Section::Functions, spv::FunctionParameter, &[ty, id])?;
-            self.decorate_listed(id, attributes)?;
+            let (type_id, attributes) = (self.value_type(ty)?, function.parameter_attributes(cx, index));
+            self.write(Section::Functions, spv::FunctionParameter, &[type_id, id])?;
+            self.decorate_listed(id, Subject::Parameter(ty), attributes)?;
             self.name(id, cx.get_str(attributes, "name").unwrap_or_default())?;
         }
         match &function.body {
@@ -131,7 +132,7 @@ impl Emitter<'_> {
             };
             words.push(id);
             self.decorate_flags(id, kind, body.flags(op), attributes)?;
-            self.decorate_listed(id, attributes)?;
+            self.decorate_listed(id, Subject::Result(kind), attributes)?;
             if let Some(name) = self.cx.get_str(attributes, "name") {
                 self.name(id, name)?;
             }

@@ -4,13 +4,15 @@ mod constants;
 mod decorations;
 mod functions;
 mod operands;
+mod reach;
 mod symbols;
 mod types;
+pub(crate) mod validation;
 mod writer;
 
 use rspirv::binary::Assemble;
 use rustc_hash::FxHashMap;
-use spirula_core::{Context, Module, Name, Result, Value};
+use spirula_core::{Context, Function, Module, Name, Result, Value};
 use spirula_llvm::DataLayout;
 use spirula_passes::Session;
 use spirula_passes::requirements::{Origin, Requirements, Resolution};
@@ -25,7 +27,7 @@ const ID_BOUND: u32 = 4_194_303;
 
 /// Works out the requirements of `module`, which the pipeline has finished, and writes its words.
 pub(crate) fn emit(module: &Module, session: &Session<'_>) -> Result<(Vec<u32>, Resolution)> {
-    let mut emitter = Emitter::new(module, session);
+    let mut emitter = Emitter::new(module, session)?;
     emitter.memory_model()?;
     emitter.source()?;
     emitter.globals()?;
@@ -50,12 +52,16 @@ struct Emitter<'a> {
     imported_sets: Vec<(InstructionSet, Id)>,
     function: functions::FunctionState,
     /// What the entry points must know of each function and global.
-    summaries: FxHashMap<Name, symbols::Summary>,
+    summaries: FxHashMap<Name, reach::Summary>,
+    /// The rules for types and symbols, which hold for every input.
+    declarations: validation::Declarations<'a>,
+    expressions: validation::Validator<'a>,
+    memory_model: u32,
 }
 
 impl<'a> Emitter<'a> {
-    fn new(module: &'a Module, session: &'a Session<'a>) -> Emitter<'a> {
-        Emitter {
+    fn new(module: &'a Module, session: &'a Session<'a>) -> Result<Emitter<'a>> {
+        Ok(Emitter {
             cx: module.context(),
             module,
             session,
@@ -70,7 +76,10 @@ impl<'a> Emitter<'a> {
             imported_sets: Vec::new(),
             function: functions::FunctionState::default(),
             summaries: FxHashMap::default(),
-        }
+            declarations: validation::Declarations::new(module.context(), session.target),
+            expressions: validation::Validator::new(module, session.target)?,
+            memory_model: memory_model::OpenCL,
+        })
     }
 
     fn memory_model(&mut self) -> Result<()> {
@@ -81,6 +90,7 @@ impl<'a> Emitter<'a> {
         };
         self.enumerant(&addressing_model::ENUMERATION, models[0])?;
         self.enumerant(&memory_model::ENUMERATION, models[1])?;
+        self.memory_model = models[1];
         self.write(Section::MemoryModel, spv::MemoryModel, &models)
     }
 
@@ -96,13 +106,21 @@ impl<'a> Emitter<'a> {
     }
 
     fn finish(mut self) -> Result<(Vec<u32>, Resolution)> {
-        let kernels = self.execution_modes()?;
+        let is_entry_point = |function: &&Function| function.is_kernel && function.body.is_some();
+        let kernels: Vec<&Function> = self.module.functions().iter().filter(is_entry_point).collect();
+        self.execution_modes(&kernels)?;
         if kernels.is_empty() {
             self.requirements.origin = Origin::Module;
             self.requirements.capability(&[capability::Linkage], || "a module without a kernel".into())?;
         }
         let resolution = tracing::info_span!("stage", name = "requirements")
             .in_scope(|| self.requirements.resolve(self.module, self.session));
+        if resolution.capabilities.contains(&capability::VulkanMemoryModel) && self.memory_model != memory_model::Vulkan
+        {
+            return Err(spirula_core::Error::unsupported(
+                "a scope, semantics or memory operand needs the Vulkan memory model, which the module does not use",
+            ));
+        }
         self.entry_points(&kernels, resolution.version)?;
         for &value in &resolution.capabilities {
             self.write(Section::Capabilities, spv::Capability, &[value])?;

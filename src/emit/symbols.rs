@@ -7,32 +7,9 @@ use spirula_passes::{Note, NoteKind};
 use spirula_spv::{self as spv, Version, decoration, execution_mode, execution_model, linkage_type, storage_class};
 
 use super::Emitter;
+use super::reach::Reach;
+use super::validation::Subject;
 use super::writer::{Id, Section, string_words};
-
-/// What an entry point must know of a symbol that it reaches.
-#[derive(Default)]
-pub(super) struct Summary {
-    /// The constants in it that hold addresses, in the order of their first uses.
-    mentions: Vec<Value>,
-    distinct: FxHashSet<Value>,
-    /// Whether it has float arithmetic that a driver must not fuse, or may have once it is linked.
-    pub(super) forbids_contraction: bool,
-}
-
-impl Summary {
-    #[inline]
-    pub(super) fn mention(&mut self, constant: Value) {
-        if self.distinct.insert(constant) {
-            self.mentions.push(constant);
-        }
-    }
-}
-
-/// A kernel, and the globals that it reaches.
-pub(super) struct Kernel<'a> {
-    function: &'a Function,
-    globals: Vec<&'a Global>,
-}
 
 impl<'a> Emitter<'a> {
     /// The id of a function, or of a global that is already declared.
@@ -92,7 +69,8 @@ impl<'a> Emitter<'a> {
         self.write(Section::Declarations, spv::Variable, &words)?;
         self.symbols.insert(global.name, id);
         self.summaries.insert(global.name, std::mem::take(&mut self.function.summary));
-        self.decorate_listed(id, global.attributes)?;
+        self.decorate_listed(id, Subject::Global(words[2]), global.attributes)?;
+        self.declarations.check_global(global)?;
         self.name(id, self.cx.text(global.name))?;
         if self.target.is_vulkan() {
             Ok(())
@@ -127,24 +105,23 @@ impl<'a> Emitter<'a> {
     }
 
     /// Writes the execution modes of all kernels, once all functions are written.
-    pub(super) fn execution_modes(&mut self) -> Result<Vec<Kernel<'a>>> {
-        let (cx, module) = (self.cx, self.module);
-        let kernels = module.functions().iter().filter(|function| function.is_kernel && function.body.is_some());
-        kernels
-            .map(|kernel| {
-                self.kernel(kernel)
-                    .map_err(|error| error.at_location(cx, kernel.location).in_symbol(cx.text(kernel.name)))
-            })
-            .collect()
+    pub(super) fn execution_modes(&mut self, kernels: &[&Function]) -> Result<()> {
+        let cx = self.cx;
+        let strict: Vec<bool> = {
+            let mut reach =
+                Reach::new(self, |name| self.summaries.get(&name).is_some_and(|summary| summary.forbids_contraction));
+            kernels.iter().map(|kernel| reach.finds_any(kernel.address(cx))).collect()
+        };
+        for (kernel, forbids_contraction) in kernels.iter().zip(strict) {
+            self.kernel(kernel, forbids_contraction)
+                .map_err(|error| error.at_location(cx, kernel.location).in_symbol(cx.text(kernel.name)))?;
+        }
+        Ok(())
     }
 
-    fn kernel(&mut self, function: &'a Function) -> Result<Kernel<'a>> {
+    fn kernel(&mut self, function: &Function, mut needs_contraction_off: bool) -> Result<()> {
         let (cx, id) = (self.cx, self.symbol(function.name)?);
         self.requirements.origin = Origin::Symbol(function.name);
-        if cx.signature(function.ty).0 != spirula_core::Type::VOID {
-            return Err(Error::invalid("a kernel must return nothing"));
-        }
-        let (globals, mut needs_contraction_off) = self.reach(function);
         for &entry in cx.get_items(function.attributes, "spv.execution_modes") {
             let (words, has_ids) = self.listed_words(spv::ExecutionMode, &[id], cx.items(entry))?;
             needs_contraction_off &= words[1] != execution_mode::ContractionOff;
@@ -157,45 +134,33 @@ impl<'a> Emitter<'a> {
         if needs_contraction_off {
             self.write(Section::ExecutionModes, spv::ExecutionMode, &[id, execution_mode::ContractionOff])?;
         }
-        Ok(Kernel { function, globals })
-    }
-
-    /// The globals that `kernel` reaches, and whether anything that it reaches forbids contraction.
-    fn reach(&self, kernel: &Function) -> (Vec<&'a Global>, bool) {
-        let (mut globals, mut forbids_contraction) = (Vec::new(), false);
-        let (mut pending, mut seen) = (vec![kernel.address(self.cx)], FxHashSet::default());
-        while let Some(constant) = pending.pop() {
-            if !seen.insert(constant) {
-                continue;
-            }
-            let name = self.cx.symbol(constant);
-            globals.extend(name.and_then(|name| self.module.global(name)));
-            if let Some(summary) = name.and_then(|name| self.summaries.get(&name)) {
-                forbids_contraction |= summary.forbids_contraction;
-                pending.extend(summary.mentions.iter().rev());
-            }
-            let has_symbols = |each: &&Value| self.constants.get(each).is_some_and(|written| written.mentions_symbols);
-            pending.extend(self.cx.constant_operands(constant).iter().rev().filter(has_symbols));
-        }
-        (globals, forbids_contraction)
+        self.declarations.check_kernel(function)
     }
 
     /// Before SPIR-V 1.4 an interface lists only inputs and outputs, and from then on every global.
-    pub(super) fn entry_points(&mut self, kernels: &[Kernel<'_>], version: Version) -> Result<()> {
-        let model = if self.target.is_vulkan() { execution_model::GLCompute } else { execution_model::Kernel };
-        for Kernel { function, globals } in kernels {
-            let name = self.cx.text(function.name);
-            let mut words = vec![model, self.symbol(function.name)?];
-            words.extend(string_words(name).map_err(|error| error.in_symbol(name))?);
-            for global in globals {
-                if version >= Version::V1_4
-                    || matches!(self.storage_of(global), storage_class::Input | storage_class::Output)
-                {
-                    words.push(self.symbol(global.name)?);
-                }
-            }
-            self.write(Section::EntryPoints, spv::EntryPoint, &words).map_err(|error| error.in_symbol(name))?;
+    pub(super) fn entry_points(&mut self, kernels: &[&Function], version: Version) -> Result<()> {
+        let (cx, module) = (self.cx, self.module);
+        let is_listed = |global: &Global| {
+            version >= Version::V1_4 || matches!(self.storage_of(global), storage_class::Input | storage_class::Output)
+        };
+        let interfaces: Vec<Vec<Name>> = {
+            let mut reach = Reach::new(self, |name| module.global(name).is_some_and(is_listed));
+            kernels.iter().map(|kernel| reach.find_all(kernel.address(cx))).collect()
+        };
+        for (kernel, interface) in kernels.iter().zip(interfaces) {
+            self.entry_point(kernel, &interface).map_err(|error| error.in_symbol(cx.text(kernel.name)))?;
         }
         Ok(())
+    }
+
+    fn entry_point(&mut self, kernel: &Function, interface: &[Name]) -> Result<()> {
+        let model = if self.target.is_vulkan() { execution_model::GLCompute } else { execution_model::Kernel };
+        let mut words = vec![model, self.symbol(kernel.name)?];
+        words.extend(string_words(self.cx.text(kernel.name))?);
+        for &global in interface {
+            words.push(self.symbol(global)?);
+        }
+        self.declarations.check_interface(interface.iter().filter_map(|&name| self.module.global(name)))?;
+        self.write(Section::EntryPoints, spv::EntryPoint, &words)
     }
 }

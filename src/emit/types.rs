@@ -7,6 +7,7 @@ use spirula_spv::{self as spv, capability, decoration, fp_encoding, storage_clas
 
 use super::Emitter;
 use super::operands::Words;
+use super::validation::Subject;
 use super::writer::{Id, Section};
 
 /// What SPIR-V's universal limits promise.
@@ -89,6 +90,7 @@ impl Emitter<'_> {
             TypeKind::Dialect(name, parameters) => self.dialect_type(ty, name, parameters)?,
             _ => return Err(self.no_such_type(ty)),
         };
+        self.declarations.check_type(ty)?;
         self.types.resize(self.types.len().max(ty.index() + 1), WrittenType::default());
         self.types[ty.index()].id = id;
         Ok(id)
@@ -128,7 +130,7 @@ impl Emitter<'_> {
         {
             self.decorate(id, decoration::CPacked, &[])?;
         }
-        self.decorate_listed(id, attributes)?;
+        self.decorate_listed(id, Subject::Struct(fields.len()), attributes)?;
         self.name(id, self.cx.get_str(attributes, "name").unwrap_or_default())?;
         Ok(id)
     }

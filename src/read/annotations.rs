@@ -5,7 +5,7 @@ use spirula_core::{Attribute, AttributeKind, Context, Error, Flags, Module, Resu
 use spirula_spv as spv;
 use spv::{decoration, fp_fast_math_mode as fast_math};
 
-use super::decode::{Instruction, Operand, text};
+use super::decode::{DecodedOperand, Instruction, text};
 use super::reader::{Entry, Reader, id_of, not_a, shader_refusal};
 
 const FAST_MATH: &[(u32, Flags)] = &[
@@ -22,7 +22,7 @@ const FAST_MATH: &[(u32, Flags)] = &[
 #[derive(Clone)]
 pub(super) struct Remark<'a> {
     pub(super) kind: u32,
-    pub(super) operands: Vec<Operand<'a>>,
+    pub(super) operands: Vec<DecodedOperand<'a>>,
     /// The member of a struct that it is about.
     pub(super) member: Option<u32>,
 }
@@ -44,7 +44,7 @@ impl<'a> Annotations<'a> {
         self.decorations.get(&id).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn find(&self, id: u32, kind: u32) -> Option<&[Operand<'a>]> {
+    pub(super) fn find(&self, id: u32, kind: u32) -> Option<&[DecodedOperand<'a>]> {
         self.decorations(id).iter().find(|each| each.kind == kind).map(|each| &each.operands[..])
     }
 
@@ -57,7 +57,7 @@ impl<'a> Annotations<'a> {
         let flags = self.decorations(id).iter().map(|each| match (each.kind, &each.operands[..]) {
             (decoration::NoSignedWrap, _) => Flags::NSW,
             (decoration::NoUnsignedWrap, _) => Flags::NUW,
-            (decoration::FPFastMathMode, &[Operand::Enum(_, mask)]) => {
+            (decoration::FPFastMathMode, &[DecodedOperand::Enum(_, mask)]) => {
                 FAST_MATH.iter().filter(|row| mask & row.0 != 0).map(|row| row.1).collect()
             }
             _ => Flags::empty(),
@@ -86,8 +86,9 @@ impl<'a> Annotations<'a> {
 impl<'a> Reader<'a> {
     /// Takes `instruction` if it is an annotation, and says whether it is.
     pub(super) fn read_annotation(&mut self, instruction: &Instruction<'a>) -> Result<bool> {
-        use Operand::{Enum, Id, Text, Word};
-        let remark = |kind, operands: &[Operand<'a>], member| Remark { kind, operands: operands.to_vec(), member };
+        use DecodedOperand::{Enum, Id, Text, Word};
+        let remark =
+            |kind, operands: &[DecodedOperand<'a>], member| Remark { kind, operands: operands.to_vec(), member };
         match (instruction.grammar.kind, &instruction.operands[..]) {
             (spv::Name, &[Id(id), Text(words)]) => drop(self.annotations.names.insert(id, words)),
             (spv::MemberName | spv::DecorationGroup, _) => {}
@@ -126,7 +127,9 @@ impl<'a> Reader<'a> {
     }
 
     fn apply_group(&mut self, group: u32, target: u32, member: Option<u32>) -> Result<()> {
-        let words = |operand: &Operand<'_>| if let Operand::Text(words) = operand { words.len() as u64 } else { 1 };
+        let words = |operand: &DecodedOperand<'_>| {
+            if let DecodedOperand::Text(words) = operand { words.len() as u64 } else { 1 }
+        };
         let size = |each: &Remark<'_>| 1 + each.operands.iter().map(words).sum::<u64>();
         self.unfold(self.annotations.decorations(group).iter().map(size).sum())?;
         let copies = self.annotations.decorations(group).to_vec();
@@ -178,7 +181,7 @@ impl<'a> Reader<'a> {
             self.annotations.decorations(id).iter().filter(|each| is_alignment(each)).flat_map(|each| &each.operands)
         {
             let number = match *operand {
-                Operand::Word(word) => Some(word),
+                DecodedOperand::Word(word) => Some(word),
                 _ => self.cx.bits(self.value(operand)?).and_then(|bits| u32::try_from(bits).ok()),
             };
             match number {
@@ -197,8 +200,8 @@ impl<'a> Reader<'a> {
         let cx = self.cx;
         let head = remark.member.into_iter().chain([remark.kind]).map(|word| Ok(cx.int_attribute(word)));
         let operands = remark.operands.iter().map(|operand| match *operand {
-            Operand::Word(word) | Operand::Enum(_, word) => Ok(cx.int_attribute(word)),
-            Operand::Text(words) => Ok(cx.str_attribute(&text(words))),
+            DecodedOperand::Word(word) | DecodedOperand::Enum(_, word) => Ok(cx.int_attribute(word)),
+            DecodedOperand::Text(words) => Ok(cx.str_attribute(&text(words))),
             _ => match self.entries.get(&id_of(operand)?) {
                 Some(Entry::Constant(typed, _)) => Ok(cx.intern_attribute(AttributeKind::Constant(typed.value))),
                 _ => Err(not_a(id_of(operand)?, "constant, which a decoration or execution mode needs")),

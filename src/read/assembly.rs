@@ -8,7 +8,7 @@ use std::fmt::{self, Write};
 use spirula_core::{Error, Result};
 use spirula_spv as spv;
 
-use super::decode::{Binary, Continuations, Instruction, NumberForm, NumberType, Operand, text_bytes};
+use super::decode::{Binary, Continuations, DecodedOperand, Instruction, NumberForm, NumberType, text_bytes};
 
 /// The column at which opcodes start.
 const INDENT: usize = 15;
@@ -54,24 +54,26 @@ fn write_instruction(out: &mut String, instruction: &Instruction<'_>) -> fmt::Re
     writeln!(out)
 }
 
-fn write_raw(out: &mut String, operand: &Operand<'_>) -> fmt::Result {
+fn write_raw(out: &mut String, operand: &DecodedOperand<'_>) -> fmt::Result {
     match *operand {
-        Operand::Id(id) => write!(out, " %{id}"),
-        Operand::Word(word) | Operand::Enum(_, word) | Operand::Unknown(word) => write!(out, " !{word}"),
-        Operand::Operation(operation) => write!(out, " !{}", operation.opcode),
-        Operand::Text(words) | Operand::Number(words, _) => {
+        DecodedOperand::Id(id) => write!(out, " %{id}"),
+        DecodedOperand::Word(word) | DecodedOperand::Enum(_, word) | DecodedOperand::Unknown(word) => {
+            write!(out, " !{word}")
+        }
+        DecodedOperand::Operation(operation) => write!(out, " !{}", operation.opcode),
+        DecodedOperand::Text(words) | DecodedOperand::Number(words, _) => {
             words.iter().try_for_each(|word| write!(out, " !{word:#x}"))
         }
     }
 }
 
 /// Writes `operand` if it has a spelling, and says whether it has.
-fn write_spelt(out: &mut String, operand: &Operand<'_>) -> Result<bool, fmt::Error> {
+fn write_spelt(out: &mut String, operand: &DecodedOperand<'_>) -> Result<bool, fmt::Error> {
     match *operand {
-        Operand::Id(id) => write!(out, " %{id}")?,
-        Operand::Word(word) => write!(out, " {word}")?,
-        Operand::Operation(operation) => write!(out, " {}", operation.name())?,
-        Operand::Enum(enumeration, word) => {
+        DecodedOperand::Id(id) => write!(out, " %{id}")?,
+        DecodedOperand::Word(word) => write!(out, " {word}")?,
+        DecodedOperand::Operation(operation) => write!(out, " {}", operation.name())?,
+        DecodedOperand::Enum(enumeration, word) => {
             let enumerants = enumeration.decode(word).unwrap_or_default();
             let names: Vec<&str> = enumerants.iter().map(|enumerant| enumerant.name).collect();
             match (names.is_empty(), enumeration.get(0)) {
@@ -80,7 +82,7 @@ fn write_spelt(out: &mut String, operand: &Operand<'_>) -> Result<bool, fmt::Err
                 (true, None) => return Ok(false),
             }
         }
-        Operand::Text(words) => {
+        DecodedOperand::Text(words) => {
             let Ok(padded) = String::from_utf8(text_bytes(words)) else { return Ok(false) };
             let text = padded.trim_end_matches('\0');
             if text.contains(|c: char| c.is_control() && !c.is_ascii_whitespace()) {
@@ -88,11 +90,11 @@ fn write_spelt(out: &mut String, operand: &Operand<'_>) -> Result<bool, fmt::Err
             }
             write!(out, " \"{}\"", text.replace('\\', r"\\").replace('"', "\\\""))?;
         }
-        Operand::Number(words, ty) => {
+        DecodedOperand::Number(words, ty) => {
             let Some(number) = spell_number(words, ty) else { return Ok(false) };
             write!(out, " {number}")?;
         }
-        Operand::Unknown(_) => return Ok(false),
+        DecodedOperand::Unknown(_) => return Ok(false),
     }
     Ok(true)
 }

@@ -3,7 +3,7 @@
 use spirula_core::{Attribute, BigUint, ConstantKind, Error, Flags, OpKind, Result, Type, Value};
 use spirula_spv as spv;
 
-use super::decode::{Instruction, Operand, malformed};
+use super::decode::{DecodedOperand, Instruction, malformed};
 use super::reader::{Entry, Reader, Typed};
 
 impl Reader<'_> {
@@ -31,9 +31,9 @@ impl Reader<'_> {
                 self.unfold(copies)?;
                 self.composite(ty, &vec![self.value(member)?; copies as usize])?
             }
-            (spv::ConstantFunctionPointerINTEL, &[Operand::Id(function)]) => self.function_address(function),
+            (spv::ConstantFunctionPointerINTEL, &[DecodedOperand::Id(function)]) => self.function_address(function),
             (spv::ConstantSampler | spv::ConstantPipeStorage, _) => cx.expression(kind, ty, &self.operands(operands)?),
-            (spv::SpecConstantOp, [Operand::Operation(operation), operands @ ..]) => {
+            (spv::SpecConstantOp, [DecodedOperand::Operation(operation), operands @ ..]) => {
                 let value = self.read_operation(instruction, operation.kind, operands)?;
                 value.ok_or_else(|| malformed("its operation has no result"))?
             }
@@ -45,11 +45,11 @@ impl Reader<'_> {
         self.define(id, Entry::Constant(Typed { value, type_id: instruction.result_type }, extent))
     }
 
-    fn scalar(&self, kind: OpKind, ty: Type, operands: &[Operand<'_>]) -> Result<Value> {
+    fn scalar(&self, kind: OpKind, ty: Type, operands: &[DecodedOperand<'_>]) -> Result<Value> {
         let cx = self.cx;
         match *operands {
             [] => Ok(cx.int(Type::BOOL, matches!(kind, spv::ConstantTrue | spv::SpecConstantTrue).into())),
-            [Operand::Number(words, _)] if cx.lanes(ty).is_none() && cx.scalar_width(ty).is_some() => {
+            [DecodedOperand::Number(words, _)] if cx.lanes(ty).is_none() && cx.scalar_width(ty).is_some() => {
                 Ok(self.number(ty, words))
             }
             _ => Err(Error::invalid("its type is not a number's")),

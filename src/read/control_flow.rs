@@ -6,7 +6,7 @@ use spirula_core::{Attribute, Block, Body, Edge, Error, Function, Location, Op, 
 use spirula_spv as spv;
 use spv::loop_control;
 
-use super::decode::{Instruction, Operand, malformed};
+use super::decode::{DecodedOperand, Instruction, malformed};
 use super::reader::{Reader, Typed, defined_twice, id_of, not_a};
 
 /// An `OpPhi`, whose operands may be defined after it.
@@ -88,11 +88,11 @@ impl Reader<'_> {
             (spv::Undef, _) => Some(self.cx.undef(self.data_type(instruction.result_type)?)),
             // A kernel's control flow need not be structured, so these are only hints.
             (spv::SelectionMerge | spv::LoopControlINTEL, _) => None,
-            (spv::LoopMerge, &[_, _, Operand::Enum(_, control), ref parameters @ ..]) => {
+            (spv::LoopMerge, &[_, _, DecodedOperand::Enum(_, control), ref parameters @ ..]) => {
                 return self.read_loop_control(control, parameters);
             }
             _ if self.cx.has_traits(kind, Traits::TERMINATOR) => return self.read_terminator(instruction),
-            (spv::ExtInst, [_, Operand::Operation(operation), operands @ ..]) => {
+            (spv::ExtInst, [_, DecodedOperand::Operation(operation), operands @ ..]) => {
                 self.read_operation(instruction, operation.kind, operands)?
             }
             _ if instruction.grammar.has_result && !instruction.grammar.has_type => {
@@ -132,12 +132,12 @@ impl Reader<'_> {
     }
 
     /// Keeps the requests to unroll, in the form that LLVM gives them.
-    fn read_loop_control(&mut self, control: u32, parameters: &[Operand<'_>]) -> Result<()> {
+    fn read_loop_control(&mut self, control: u32, parameters: &[DecodedOperand<'_>]) -> Result<()> {
         let cx = self.cx;
         let with_parameters = control & (loop_control::PartialCount - 1) & !(loop_control::DependencyLength - 1);
         let request = match parameters.get(with_parameters.count_ones() as usize) {
             _ if control & loop_control::DontUnroll != 0 => vec![cx.str_attribute("llvm.loop.unroll.disable")],
-            Some(&Operand::Word(count)) if control & loop_control::PartialCount != 0 => {
+            Some(&DecodedOperand::Word(count)) if control & loop_control::PartialCount != 0 => {
                 vec![cx.str_attribute("llvm.loop.unroll.count"), cx.int_attribute(count)]
             }
             _ if control & loop_control::Unroll != 0 => vec![cx.str_attribute("llvm.loop.unroll.enable")],
@@ -155,9 +155,9 @@ impl Reader<'_> {
         let (mut operands, mut labels) = (SmallVec::<[Value; 4]>::new(), SmallVec::<[u32; 4]>::new());
         for (index, operand) in instruction.operands.iter().enumerate() {
             match *operand {
-                Operand::Id(_) if index == 0 && kind != spv::Branch => operands.push(self.value(operand)?),
-                Operand::Id(label) => labels.push(label),
-                Operand::Number(words, _) => {
+                DecodedOperand::Id(_) if index == 0 && kind != spv::Branch => operands.push(self.value(operand)?),
+                DecodedOperand::Id(label) => labels.push(label),
+                DecodedOperand::Number(words, _) => {
                     let ty = operands.first().map_or(Type::VOID, |&selector| self.type_of(selector));
                     if self.cx.int_width(ty).is_none() || self.cx.lanes(ty).is_some() {
                         return Err(Error::invalid("its selector is not an integer"));
@@ -215,7 +215,7 @@ impl Reader<'_> {
             let count = counts.entry(block).or_default();
             for [value, parent] in sources {
                 let in_phi = |error: Error| Error::invalid(format!("in the phi %{result}, {}", error.message()));
-                let value = self.value(&Operand::Id(value)).map_err(in_phi)?;
+                let value = self.value(&DecodedOperand::Id(value)).map_err(in_phi)?;
                 let label = self.definition()?.labels.get(&parent).ok_or_else(|| in_phi(not_a(parent, "label")))?;
                 let passed = arguments.entry((label.0, block)).or_default();
                 // A parent with two edges may be listed twice. One that is missing is left for the verifier.

@@ -115,11 +115,11 @@ pub(super) struct Instruction<'a> {
     pub(super) result_type: u32,
     /// Zero if there is none.
     pub(super) result: u32,
-    pub(super) operands: Vec<Operand<'a>>,
+    pub(super) operands: Vec<DecodedOperand<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Operand<'a> {
+pub(super) enum DecodedOperand<'a> {
     Id(u32),
     Word(u32),
     /// The words of a string, up to the one with its terminator.
@@ -191,7 +191,7 @@ impl Decoder {
         &mut self,
         module: &'a [u32],
         offset: usize,
-        operands: Vec<Operand<'a>>,
+        operands: Vec<DecodedOperand<'a>>,
     ) -> Result<(Instruction<'a>, usize)> {
         let (length, opcode) = ((module[offset] >> 16) as usize, module[offset] & 0xffff);
         if length == 0 {
@@ -226,11 +226,11 @@ impl Decoder {
         let mut cursor = OperandCursor::new(expected.operands);
         while !words.is_empty() || !cursor.may_end() {
             match cursor.advance().ok_or_else(|| malformed("the instruction has words past its operands"))? {
-                OperandKind::Id => operands.push(Operand::Id(self.id(words)?)),
+                OperandKind::Id => operands.push(DecodedOperand::Id(self.id(words)?)),
                 OperandKind::Text => {
                     let last = words.iter().position(|word| word.to_le_bytes().contains(&0));
                     let last = last.ok_or_else(|| malformed("a string has no terminator"))?;
-                    operands.push(Operand::Text(take(words, last + 1)?));
+                    operands.push(DecodedOperand::Text(take(words, last + 1)?));
                 }
                 OperandKind::Number => {
                     let ty = self.numbers.get(&instruction.result_type);
@@ -238,12 +238,12 @@ impl Decoder {
                 }
                 OperandKind::Pair => {
                     let pair = match (grammar.kind, operands.first()) {
-                        (spv::Switch, Some(Operand::Id(selector))) => {
+                        (spv::Switch, Some(DecodedOperand::Id(selector))) => {
                             let ty = self.numbers.get(selector).copied().unwrap_or(WORD);
-                            [number(words, ty)?, Operand::Id(self.id(words)?)]
+                            [number(words, ty)?, DecodedOperand::Id(self.id(words)?)]
                         }
-                        (spv::Phi, _) => [Operand::Id(self.id(words)?), Operand::Id(self.id(words)?)],
-                        _ => [Operand::Id(self.id(words)?), Operand::Word(take_word(words)?)],
+                        (spv::Phi, _) => [DecodedOperand::Id(self.id(words)?), DecodedOperand::Id(self.id(words)?)],
+                        _ => [DecodedOperand::Id(self.id(words)?), DecodedOperand::Word(take_word(words)?)],
                     };
                     operands.extend(pair);
                 }
@@ -251,9 +251,9 @@ impl Decoder {
                     let word = take_word(words)?;
                     let unknown = || malformed(format!("{word} is not a known {}", enumeration.name));
                     cursor.expect_parameters(&enumeration.decode(word).ok_or_else(unknown)?);
-                    operands.push(Operand::Enum(enumeration, word));
+                    operands.push(DecodedOperand::Enum(enumeration, word));
                 }
-                _ => operands.push(Operand::Word(take_word(words)?)),
+                _ => operands.push(DecodedOperand::Word(take_word(words)?)),
             }
         }
         Ok(())
@@ -264,13 +264,13 @@ impl Decoder {
         &self,
         outer: &'static grammar::Instruction,
         words: &mut &[u32],
-        operands: &mut Vec<Operand<'_>>,
+        operands: &mut Vec<DecodedOperand<'_>>,
     ) -> Result<Option<&'static grammar::Instruction>> {
         let set = match outer.kind {
             spv::SpecConstantOp => ImportedSet::Known(InstructionSet::Core),
             spv::ExtInst | spv::ExtInstWithForwardRefsKHR => {
                 let id = self.id(words)?;
-                operands.push(Operand::Id(id));
+                operands.push(DecodedOperand::Id(id));
                 *self.sets.get(&id).ok_or_else(|| malformed(format!("%{id} is not an imported instruction set")))?
             }
             _ => return Ok(Some(outer)),
@@ -278,14 +278,14 @@ impl Decoder {
         let number = take_word(words)?;
         if let ImportedSet::Known(set) = set {
             let inner = set.get(number).ok_or_else(|| malformed(format!("unknown operation {number}")))?;
-            operands.push(Operand::Operation(inner));
+            operands.push(DecodedOperand::Operation(inner));
             return Ok(Some(inner));
         }
-        operands.push(Operand::Unknown(number));
+        operands.push(DecodedOperand::Unknown(number));
         while !words.is_empty() {
             operands.push(match set {
-                ImportedSet::NonSemantic => Operand::Id(self.id(words)?),
-                _ => Operand::Unknown(take_word(words)?),
+                ImportedSet::NonSemantic => DecodedOperand::Id(self.id(words)?),
+                _ => DecodedOperand::Unknown(take_word(words)?),
             });
         }
         Ok(None)
@@ -293,11 +293,11 @@ impl Decoder {
 
     fn remember(&mut self, instruction: &Instruction<'_>) {
         let number = match (instruction.grammar.kind, &instruction.operands[..]) {
-            (spv::TypeInt, &[Operand::Word(width), Operand::Word(0)]) => NumberType { width, ..WORD },
-            (spv::TypeInt, &[Operand::Word(width), _]) => NumberType { width, form: NumberForm::Signed },
-            (spv::TypeFloat, &[Operand::Word(width)]) => NumberType { width, form: NumberForm::Ieee },
-            (spv::TypeFloat, &[Operand::Word(width), _]) => NumberType { width, form: NumberForm::OtherFloat },
-            (spv::ExtInstImport, &[Operand::Text(words)]) => {
+            (spv::TypeInt, &[DecodedOperand::Word(width), DecodedOperand::Word(0)]) => NumberType { width, ..WORD },
+            (spv::TypeInt, &[DecodedOperand::Word(width), _]) => NumberType { width, form: NumberForm::Signed },
+            (spv::TypeFloat, &[DecodedOperand::Word(width)]) => NumberType { width, form: NumberForm::Ieee },
+            (spv::TypeFloat, &[DecodedOperand::Word(width), _]) => NumberType { width, form: NumberForm::OtherFloat },
+            (spv::ExtInstImport, &[DecodedOperand::Text(words)]) => {
                 let name = text(words);
                 let set = match InstructionSet::ALL.iter().find(|set| set.import_name() == Some(&name)) {
                     Some(&set) => ImportedSet::Known(set),
@@ -316,6 +316,6 @@ impl Decoder {
     }
 }
 
-fn number<'a>(words: &mut &'a [u32], ty: NumberType) -> Result<Operand<'a>> {
-    Ok(Operand::Number(take(words, ty.width.div_ceil(32).max(1) as usize)?, ty))
+fn number<'a>(words: &mut &'a [u32], ty: NumberType) -> Result<DecodedOperand<'a>> {
+    Ok(DecodedOperand::Number(take(words, ty.width.div_ceil(32).max(1) as usize)?, ty))
 }

@@ -7,7 +7,7 @@ use spirula_llvm as llvm;
 use spirula_spv as spv;
 use spv::memory_access;
 
-use super::decode::{Instruction, Operand};
+use super::decode::{DecodedOperand, Instruction};
 use super::reader::{Reader, id_of};
 
 /// Each access chain, whether it steps over whole elements first, and its flags.
@@ -42,16 +42,16 @@ struct Access {
 }
 
 /// The memory operands in `operands`.
-fn accesses(operands: &[Operand<'_>]) -> Result<SmallVec<[Access; 2]>> {
+fn accesses(operands: &[DecodedOperand<'_>]) -> Result<SmallVec<[Access; 2]>> {
     let mut accesses = SmallVec::<[Access; 2]>::new();
     for operand in operands {
         match (*operand, accesses.last_mut()) {
-            (Operand::Enum(_, mask), _) if mask & memory_access::NonPrivatePointer != 0 => {
+            (DecodedOperand::Enum(_, mask), _) if mask & memory_access::NonPrivatePointer != 0 => {
                 return Err(Error::unsupported("it uses Vulkan's memory model"));
             }
-            (Operand::Enum(_, mask), _) => accesses.push(Access { mask, align: None }),
-            (Operand::Word(align), Some(access)) if align.is_power_of_two() => access.align = Some(align),
-            (Operand::Word(align @ 1..), _) => {
+            (DecodedOperand::Enum(_, mask), _) => accesses.push(Access { mask, align: None }),
+            (DecodedOperand::Word(align), Some(access)) if align.is_power_of_two() => access.align = Some(align),
+            (DecodedOperand::Word(align @ 1..), _) => {
                 return Err(Error::invalid(format!("the alignment {align} is not a power of two")));
             }
             _ => {}
@@ -67,7 +67,7 @@ impl Reader<'_> {
         instruction: &Instruction<'_>,
         kind: OpKind,
         ty: Type,
-        operands: &[Operand<'_>],
+        operands: &[DecodedOperand<'_>],
     ) -> Result<Option<Option<Value>>> {
         let cx = self.cx;
         let is_pointer = |ty| cx.is_pointer(cx.scalar_type(ty));
@@ -143,8 +143,8 @@ impl Reader<'_> {
         let one = Value::literal(1);
         let (element, count, initializer) = match (self.open_array(instruction.result_type), &instruction.operands[..])
         {
-            (Some((element, length)), [Operand::Enum(..)]) => (element, length, None),
-            (_, [length @ Operand::Id(_)]) => {
+            (Some((element, length)), [DecodedOperand::Enum(..)]) => (element, length, None),
+            (_, [length @ DecodedOperand::Id(_)]) => {
                 (self.required_pointee(instruction.result_type)?, self.value(length)?, None)
             }
             _ => self.variable(instruction).map(|(element, initializer)| (element, one, initializer))?,
@@ -159,7 +159,7 @@ impl Reader<'_> {
         Ok(variable)
     }
 
-    fn access_attributes(&self, operands: &[Operand<'_>]) -> Result<Attribute> {
+    fn access_attributes(&self, operands: &[DecodedOperand<'_>]) -> Result<Attribute> {
         let Access { mask, align } = accesses(operands)?.first().copied().unwrap_or_default();
         let units = [(memory_access::Volatile, "volatile"), (memory_access::Nontemporal, "nontemporal")];
         let units = units.into_iter().filter(|unit| mask & unit.0 != 0).map(|unit| (unit.1, Attribute::UNIT));
@@ -168,7 +168,13 @@ impl Reader<'_> {
         Ok(self.cx.dictionary(&entries))
     }
 
-    fn copy(&mut self, target: &Operand<'_>, source: &Operand<'_>, size: Value, rest: &[Operand<'_>]) -> Result<()> {
+    fn copy(
+        &mut self,
+        target: &DecodedOperand<'_>,
+        source: &DecodedOperand<'_>,
+        size: Value,
+        rest: &[DecodedOperand<'_>],
+    ) -> Result<()> {
         let (cx, accesses, target, source) = (self.cx, accesses(rest)?, self.value(target)?, self.value(source)?);
         let is_size = matches!(cx.type_kind(self.type_of(size)), TypeKind::Int(2..));
         if !(is_size && cx.is_pointer(self.type_of(target)) && cx.is_pointer(self.type_of(source))) {
@@ -189,8 +195,8 @@ impl Reader<'_> {
     /// `None` for a component of a cooperative matrix, which has no offset and so stays an access chain.
     fn access_chain(
         &mut self,
-        base: &Operand<'_>,
-        indices: &[Operand<'_>],
+        base: &DecodedOperand<'_>,
+        indices: &[DecodedOperand<'_>],
         steps: bool,
         flags: Flags,
         ty: Type,
@@ -212,7 +218,7 @@ impl Reader<'_> {
     fn address(
         &mut self,
         element: Type,
-        operands: &[Operand<'_>],
+        operands: &[DecodedOperand<'_>],
         steps: bool,
         flags: Flags,
         ty: Type,
@@ -270,7 +276,7 @@ impl Reader<'_> {
     }
 
     /// How many elements lie between two pointers.
-    fn difference(&mut self, left: &Operand<'_>, right: &Operand<'_>, ty: Type) -> Result<Value> {
+    fn difference(&mut self, left: &DecodedOperand<'_>, right: &DecodedOperand<'_>, ty: Type) -> Result<Value> {
         let (cx, layout) = (self.cx, self.layout()?);
         let (size_type, element) = (layout.size_type(), self.pointee(self.typed(left)?.type_id).unwrap_or(Type::I8));
         let size = cx.int(size_type, layout.size(cx, element).max(1));

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use spirula_core::{Attribute, ConstantKind, Error, Flags, Op, OpKind, Result, Type, Value};
 use spirula_spv as spv;
 
-use super::decode::{Instruction, Operand, malformed};
+use super::decode::{DecodedOperand, Instruction, malformed};
 use super::reader::Reader;
 
 type Values = SmallVec<[Value; 8]>;
@@ -19,7 +19,7 @@ impl Reader<'_> {
         &mut self,
         instruction: &Instruction<'_>,
         mut kind: OpKind,
-        operands: &[Operand<'_>],
+        operands: &[DecodedOperand<'_>],
     ) -> Result<Option<Value>> {
         let (cx, id) = (self.cx, instruction.result);
         let ty = if instruction.grammar.has_type { self.result_type(instruction.result_type)? } else { Type::VOID };
@@ -56,12 +56,12 @@ impl Reader<'_> {
     }
 
     /// The values of ids, and literals as `i32` constants. An id that is not yet defined can only be a function's.
-    pub(super) fn operands(&mut self, operands: &[Operand<'_>]) -> Result<Values> {
-        let read = |operand: &Operand<'_>| match *operand {
-            Operand::Id(id) => self.value(operand).or_else(|error| {
+    pub(super) fn operands(&mut self, operands: &[DecodedOperand<'_>]) -> Result<Values> {
+        let read = |operand: &DecodedOperand<'_>| match *operand {
+            DecodedOperand::Id(id) => self.value(operand).or_else(|error| {
                 if self.entries.contains_key(&id) { Err(error) } else { Ok(self.function_address(id)) }
             }),
-            Operand::Word(word) | Operand::Enum(_, word) => Ok(self.cx.literal(word)),
+            DecodedOperand::Word(word) | DecodedOperand::Enum(_, word) => Ok(self.cx.literal(word)),
             _ => Err(Error::unsupported("it has an operand that is neither a value nor a word")),
         };
         operands.iter().map(read).collect()
@@ -81,7 +81,7 @@ impl Reader<'_> {
         &self,
         instruction: &Instruction<'_>,
         kind: OpKind,
-        operands: &[Operand<'_>],
+        operands: &[DecodedOperand<'_>],
         values: &[Value],
     ) -> Attribute {
         let cx = self.cx;
@@ -90,7 +90,7 @@ impl Reader<'_> {
             return Attribute::EMPTY;
         }
         if values.iter().any(|&value| cx.is_pointer(self.type_of(value))) {
-            let pointee = |operand: &Operand<'_>| self.pointee(self.typed(operand).ok()?.type_id);
+            let pointee = |operand: &DecodedOperand<'_>| self.pointee(self.typed(operand).ok()?.type_id);
             let pointees =
                 operands.iter().map(|operand| pointee(operand).map_or(Attribute::UNIT, |ty| cx.type_attribute(ty)));
             entries.push(("pointees", cx.array_attribute(&pointees.collect::<Vec<_>>())));

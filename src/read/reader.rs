@@ -10,7 +10,7 @@ use spirula_spv as spv;
 use super::annotations::Annotations;
 use super::contraction::Contraction;
 use super::control_flow::Definition;
-use super::decode::{Instruction, Operand, malformed, text};
+use super::decode::{DecodedOperand, Instruction, malformed, text};
 use super::symbols::Symbols;
 
 /// How many items a module may unfold to, beyond one for each of its words, where a few words stand for many.
@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
     fn dispatch(&mut self, instruction: &Instruction<'a>) -> Result<()> {
         let (cx, result) = (self.cx, instruction.result);
         match (instruction.grammar.kind, &instruction.operands[..]) {
-            (spv::Line, &[Operand::Id(file), Operand::Word(line), Operand::Word(column)]) => {
+            (spv::Line, &[DecodedOperand::Id(file), DecodedOperand::Word(line), DecodedOperand::Word(column)]) => {
                 let Some(&Entry::Text(file)) = self.entries.get(&file) else { return Err(not_a(file, "string")) };
                 if self.line == Location::UNKNOWN {
                     self.module.attributes = cx.with(self.module.attributes, "spv.debug_lines", Attribute::UNIT);
@@ -131,7 +131,10 @@ impl<'a> Reader<'a> {
             }
             (spv::NoLine, _) => self.line = Location::UNKNOWN,
             (spv::Nop, _) => {}
-            (spv::ExtInst | spv::ExtInstWithForwardRefsKHR, [Operand::Id(set), Operand::Unknown(_), ..]) => {
+            (
+                spv::ExtInst | spv::ExtInstWithForwardRefsKHR,
+                [DecodedOperand::Id(set), DecodedOperand::Unknown(_), ..],
+            ) => {
                 if let Some(&Entry::Set(name)) = self.entries.get(set) {
                     return Err(Error::unsupported(format!("the instruction set `{}` is not known", cx.text(name))));
                 }
@@ -148,21 +151,21 @@ impl<'a> Reader<'a> {
     fn read_outside_functions(&mut self, instruction: &Instruction<'a>) -> Result<()> {
         let (cx, grammar, result) = (self.cx, instruction.grammar, instruction.result);
         match (grammar.kind, &instruction.operands[..]) {
-            (spv::Capability, &[Operand::Enum(_, capability)]) => self.contraction.declare(capability),
+            (spv::Capability, &[DecodedOperand::Enum(_, capability)]) => self.contraction.declare(capability),
             (spv::Extension | spv::SourceExtension | spv::SourceContinued | spv::ModuleProcessed, _) => {}
-            (spv::ExtInstImport, &[Operand::Text(words)]) => {
+            (spv::ExtInstImport, &[DecodedOperand::Text(words)]) => {
                 let name = text(words);
                 let is_debug = DEBUG_SETS.iter().any(|start| name.starts_with(start));
                 self.define(result, if is_debug { Entry::Dropped } else { Entry::Set(cx.name(&name)) })?;
             }
-            (spv::MemoryModel, &[Operand::Enum(_, addressing), Operand::Enum(_, model)]) => {
+            (spv::MemoryModel, &[DecodedOperand::Enum(_, addressing), DecodedOperand::Enum(_, model)]) => {
                 self.read_memory_model(addressing, model)?;
             }
-            (spv::Source, &[Operand::Enum(_, language), Operand::Word(version), ..]) => {
+            (spv::Source, &[DecodedOperand::Enum(_, language), DecodedOperand::Word(version), ..]) => {
                 let source = cx.array_attribute(&[language, version].map(|word| cx.int_attribute(word)));
                 self.module.attributes = cx.with(self.module.attributes, "spv.source", source);
             }
-            (spv::String, &[Operand::Text(words)]) => {
+            (spv::String, &[DecodedOperand::Text(words)]) => {
                 let text = text(words);
                 self.annotations.keep_string(cx, &text);
                 self.define(result, Entry::Text(cx.name(&text)))?;
@@ -239,10 +242,10 @@ impl<'a> Reader<'a> {
     }
 
     /// The extent of the type or constant that is made of `operands`, each `copies` times.
-    pub(super) fn extent(&self, operands: &[Operand<'_>], copies: u64) -> Result<Extent> {
+    pub(super) fn extent(&self, operands: &[DecodedOperand<'_>], copies: u64) -> Result<Extent> {
         let mut whole = Extent { depth: 1, nodes: 1 };
         for operand in operands {
-            if let Operand::Id(id) = operand
+            if let DecodedOperand::Id(id) = operand
                 && let Some(Entry::Type { extent, .. } | Entry::Constant(_, extent)) = self.entries.get(id)
             {
                 whole.depth = whole.depth.max(extent.depth + 1);
@@ -256,7 +259,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The value that `operand` names.
-    pub(super) fn typed(&self, operand: &Operand<'_>) -> Result<Typed> {
+    pub(super) fn typed(&self, operand: &DecodedOperand<'_>) -> Result<Typed> {
         let id = id_of(operand)?;
         if let Some(&typed) = self.definition.as_ref().and_then(|definition| definition.values.get(&id)) {
             return Ok(typed);
@@ -267,7 +270,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub(super) fn value(&self, operand: &Operand<'_>) -> Result<Value> {
+    pub(super) fn value(&self, operand: &DecodedOperand<'_>) -> Result<Value> {
         Ok(self.typed(operand)?.value)
     }
 
@@ -294,9 +297,9 @@ fn verify_with(module: &mut Module, mut body: Body, mut ops: Vec<Op>) -> Result<
     Ok(())
 }
 
-pub(super) fn id_of(operand: &Operand<'_>) -> Result<u32> {
+pub(super) fn id_of(operand: &DecodedOperand<'_>) -> Result<u32> {
     match *operand {
-        Operand::Id(id) => Ok(id),
+        DecodedOperand::Id(id) => Ok(id),
         _ => Err(malformed("a literal stands where an id must")),
     }
 }

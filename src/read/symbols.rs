@@ -7,7 +7,7 @@ use spv::{decoration, execution_mode, function_control, function_parameter_attri
 
 use super::annotations::Remark;
 use super::control_flow::Definition;
-use super::decode::{Instruction, Operand, malformed, text};
+use super::decode::{DecodedOperand, Instruction, malformed, text};
 use super::reader::{Entry, Reader, Typed, defined_twice, not_a};
 
 const FUNCTION_CONTROLS: &[(u32, &str)] = &[
@@ -69,7 +69,7 @@ impl Symbols {
 }
 
 fn parameter_attribute(remark: &Remark<'_>) -> Option<&'static str> {
-    let (decoration::FuncParamAttr, &[Operand::Enum(_, kind)]) = (remark.kind, &remark.operands[..]) else {
+    let (decoration::FuncParamAttr, &[DecodedOperand::Enum(_, kind)]) = (remark.kind, &remark.operands[..]) else {
         return None;
     };
     PARAMETER_ATTRIBUTES.iter().find(|row| row.0 == kind).map(|row| row.1)
@@ -81,7 +81,7 @@ impl Reader<'_> {
     /// The Khronos translator exports a kernel's code under the name of the entry point that wraps it. Symbols have
     /// one name space here, so that function becomes internal.
     fn linkage_of(&self, id: u32) -> Option<(Name, u32)> {
-        let &[Operand::Text(words), Operand::Enum(_, kind)] =
+        let &[DecodedOperand::Text(words), DecodedOperand::Enum(_, kind)] =
             self.annotations.find(id, decoration::LinkageAttributes)?
         else {
             return None;
@@ -126,7 +126,7 @@ impl Reader<'_> {
     /// The type and the first value of a variable.
     pub(super) fn variable(&self, instruction: &Instruction<'_>) -> Result<(Type, Option<Value>)> {
         let (ty, initializer) = match (instruction.grammar.kind, &instruction.operands[..]) {
-            (spv::UntypedVariableKHR, [_, Operand::Id(ty), rest @ ..]) => (self.data_type(*ty)?, rest.first()),
+            (spv::UntypedVariableKHR, [_, DecodedOperand::Id(ty), rest @ ..]) => (self.data_type(*ty)?, rest.first()),
             (_, operands) => (self.required_pointee(instruction.result_type)?, operands.get(1)),
         };
         match initializer.map(|operand| self.value(operand)).transpose()? {
@@ -145,7 +145,7 @@ impl Reader<'_> {
         global.is_constant = is_marked_constant || storage == Some(storage_class::UniformConstant);
         global.location = self.location();
         global.attributes = self.decorated_memory(id, Attribute::EMPTY, |each| each.kind == decoration::Constant)?;
-        if let Some(&[Operand::Enum(enumeration, value)]) = self.annotations.find(id, decoration::BuiltIn) {
+        if let Some(&[DecodedOperand::Enum(enumeration, value)]) = self.annotations.find(id, decoration::BuiltIn) {
             // The passes know a builtin variable by this name.
             global.name = cx.name(&format!("__spirv_BuiltIn{}", enumeration.get(value).map_or("", |each| each.name)));
             global.attributes = spv::decorate(cx, Attribute::EMPTY, &[decoration::BuiltIn, value]);
@@ -168,7 +168,7 @@ impl Reader<'_> {
 
     pub(super) fn start_function(&mut self, instruction: &Instruction<'_>) -> Result<()> {
         let (cx, id) = (self.cx, instruction.result);
-        let &[Operand::Enum(_, control), Operand::Id(type_id)] = &instruction.operands[..] else {
+        let &[DecodedOperand::Enum(_, control), DecodedOperand::Id(type_id)] = &instruction.operands[..] else {
             return Err(malformed("it needs a control mask and a type"));
         };
         let (ty, result) = (self.any_type(type_id)?, self.any_type(instruction.result_type)?);

@@ -4,7 +4,7 @@ use spirula_core::{Attribute, ConstantKind, Error, FloatKind, Result, Type, Type
 use spirula_spv as spv;
 use spv::{decoration, fp_encoding};
 
-use super::decode::{Instruction, Operand, malformed};
+use super::decode::{DecodedOperand, Instruction, malformed};
 use super::reader::{Entry, Reader, id_of, not_a};
 
 /// Each format with its encoding operand.
@@ -19,7 +19,7 @@ const FLOATS: &[(FloatKind, Option<u32>)] = &[
 
 impl Reader<'_> {
     pub(super) fn read_type(&mut self, instruction: &Instruction<'_>) -> Result<()> {
-        use Operand::{Enum, Id, Word};
+        use DecodedOperand::{Enum, Id, Word};
         let (cx, id, operands) = (self.cx, instruction.result, &instruction.operands[..]);
         let ty = match (instruction.grammar.kind, operands) {
             (spv::TypeForwardPointer, &[Id(id), Enum(_, storage)]) => {
@@ -71,7 +71,7 @@ impl Reader<'_> {
     fn dialect_type(&self, instruction: &Instruction<'_>) -> Result<Type> {
         let cx = self.cx;
         let name = instruction.grammar.name().replacen("Type", "spirv.", 1);
-        if let (spv::TypeSampledImage | spv::TypeVmeImageINTEL, &[Operand::Id(image)]) =
+        if let (spv::TypeSampledImage | spv::TypeVmeImageINTEL, &[DecodedOperand::Id(image)]) =
             (instruction.grammar.kind, &instruction.operands[..])
         {
             return match cx.type_kind(self.any_type(image)?) {
@@ -82,8 +82,8 @@ impl Reader<'_> {
             };
         }
         let parameters = instruction.operands.iter().enumerate().map(|(index, operand)| match *operand {
-            Operand::Word(word) | Operand::Enum(_, word) => Ok(cx.int_attribute(word)),
-            Operand::Id(id) if index == 0 => Ok(cx.type_attribute(self.result_type(id)?)),
+            DecodedOperand::Word(word) | DecodedOperand::Enum(_, word) => Ok(cx.int_attribute(word)),
+            DecodedOperand::Id(id) if index == 0 => Ok(cx.type_attribute(self.result_type(id)?)),
             _ => Ok(cx.int_attribute(self.count(operand)? as u32)),
         });
         Ok(cx.intern_type(TypeKind::Dialect(&name, &parameters.collect::<Result<Vec<_>>>()?)))
@@ -119,13 +119,13 @@ impl Reader<'_> {
         }
     }
 
-    fn is_specialisable(&self, operand: &Operand<'_>) -> bool {
+    fn is_specialisable(&self, operand: &DecodedOperand<'_>) -> bool {
         self.value(operand)
             .is_ok_and(|value| matches!(self.cx.constant_kind(value), Some(ConstantKind::Expression { .. })))
     }
 
     /// The number in a constant that sizes a type.
-    fn count(&self, operand: &Operand<'_>) -> Result<u64> {
+    fn count(&self, operand: &DecodedOperand<'_>) -> Result<u64> {
         let value = self.value(operand)?;
         let count = self.cx.bits(value).filter(|_| self.cx.int_width(self.type_of(value)).is_some());
         count.ok_or_else(|| Error::unsupported("a type's size must be a plain integer constant of 64 bits at most"))
@@ -157,7 +157,7 @@ impl Reader<'_> {
         Some(self.result_type(id)?).filter(|&ty| ty != Type::VOID).ok_or_else(|| not_a(id, "type of values"))
     }
 
-    fn data_types(&self, operands: &[Operand<'_>]) -> Result<Vec<Type>> {
+    fn data_types(&self, operands: &[DecodedOperand<'_>]) -> Result<Vec<Type>> {
         operands.iter().map(|operand| self.data_type(id_of(operand)?)).collect()
     }
 

@@ -13,4 +13,5 @@ mod reader;
 mod robustness;
 mod rules;
 mod support;
+mod validation;
 mod vulkan;

@@ -21,8 +21,10 @@ pub fn verify(module: &Module) -> Result<()> {
             .and_then(|()| global.initializer.map_or(Ok(()), |value| constants.check(value)))
             .map_err(|error| error.at_location(cx, global.location).in_symbol(cx.text(global.name)))?;
     }
+    let is_ordered =
+        cx.get_items(module.attributes, "spirula.passes").iter().any(|&pass| cx.as_str(pass) == Some("prepare"));
     for function in module.functions() {
-        verify_function(function, &mut constants)
+        verify_function(function, is_ordered, &mut constants)
             .map_err(|error| error.at_location(cx, function.location).in_symbol(cx.text(function.name)))?;
     }
     Ok(())
@@ -68,9 +70,10 @@ impl ConstantChecker<'_> {
     }
 }
 
-fn verify_function(function: &Function, constants: &mut ConstantChecker<'_>) -> Result<()> {
+fn verify_function(function: &Function, is_ordered: bool, constants: &mut ConstantChecker<'_>) -> Result<()> {
     let cx = constants.cx;
     require(matches!(cx.type_kind(function.ty), TypeKind::Function { .. }), "a function needs a function type")?;
+    require(!cx.signature(function.ty).1.contains(&Type::VOID), "a parameter cannot be void")?;
     let Some(body) = &function.body else { return Ok(()) };
     let parameters = body.parameters().iter().map(|&parameter| body.type_of(cx, parameter));
     require(
@@ -78,7 +81,8 @@ fn verify_function(function: &Function, constants: &mut ConstantChecker<'_>) -> 
         "the entry block's arguments are not the parameters",
     )?;
     let (homes, places) = (vec![None; body.block_count()], vec![None; body.op_count()]);
-    BodyChecker { cx, function, body, constants, homes, places, scopes: Vec::new() }.check_region(Region::ROOT)
+    BodyChecker { cx, function, body, is_ordered, constants, homes, places, scopes: Vec::new() }
+        .check_region(Region::ROOT)
 }
 
 /// A region that is being checked, and how far.
@@ -93,6 +97,8 @@ struct BodyChecker<'a, 'm> {
     cx: &'m Context,
     function: &'a Function,
     body: &'a Body,
+    /// Whether the module says that each block is listed after its dominators, which later passes rely on.
+    is_ordered: bool,
     constants: &'a mut ConstantChecker<'m>,
     /// The region that lists each block.
     homes: Vec<Option<Region>>,
@@ -108,15 +114,23 @@ impl BodyChecker<'_, '_> {
             return Err(Error::limit(format!("regions are nested more than {} deep", limits::NESTING)));
         }
         let &entry = body.blocks(region).first().ok_or_else(|| Error::invalid("a region has no block"))?;
+        let cfg = Cfg::new(body, region);
         for &block in body.blocks(region) {
             require(self.homes[block.index()].replace(region).is_none(), "a block is listed twice")?;
             require(!body.ops(block).is_empty(), "a block has no terminator")?;
+            if self.is_ordered
+                && cfg.immediate_dominator(block).is_some_and(|above| self.homes[above.index()].is_none())
+            {
+                return Err(Error::invalid("a block is listed before one that dominates it")
+                    .with_help("once `prepare` has run, each block must be listed after its dominators")
+                    .at_op(cx, body, body.ops(block)[0]));
+            }
             for (position, &op) in body.ops(block).iter().enumerate() {
                 require(self.places[op.index()].replace((block, position)).is_none(), "an operation is listed twice")?;
             }
         }
         let depth = self.scopes.len();
-        self.scopes.push(Scope { region, cfg: Cfg::new(body, region), block: entry, position: 0 });
+        self.scopes.push(Scope { region, cfg, block: entry, position: 0 });
         for &block in body.blocks(region) {
             for (position, &op) in body.ops(block).iter().enumerate() {
                 (self.scopes[depth].block, self.scopes[depth].position) = (block, position);

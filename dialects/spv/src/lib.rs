@@ -39,6 +39,8 @@ mod behaviour;
 mod evaluate;
 mod extensions;
 pub mod grammar;
+#[doc(hidden)]
+pub mod operand_types;
 pub mod printf;
 mod profile;
 pub mod pseudo;

@@ -16,7 +16,9 @@ pub(crate) fn verify(v: &Verification<'_>) -> Result<()> {
     let holds = |pointer, ty| cx.is_pointer(pointer) && pointee(cx, pointer).is_none_or(|pointee| pointee == ty);
     let leads_to = |outer, path: &[Value], inner| {
         let member = member_at(cx, outer, path);
-        !path.is_empty() && member.is_some_and(|member| member == inner || is_opaque(cx, member))
+        !path.is_empty()
+            && is_in_range(cx, outer, path)
+            && member.is_some_and(|member| member == inner || is_opaque(cx, member))
     };
     match kind {
         spv::Load => v.require(holds(first, result), "a pointer to its result's type"),
@@ -113,10 +115,14 @@ fn check_grammar(v: &Verification<'_>, set: InstructionSet, instruction: &Instru
         "to be written as a type, constant, attribute or block argument",
     )?;
     v.require(v.body.results(v.op).len() <= usize::from(!is_core || instruction.has_result), "fewer results")?;
-    if !v.body.edges(v.op).is_empty() {
-        return Ok(());
-    }
-    let mut cursor = OperandCursor::new(instruction.operands);
+    let labels = match instruction.kind {
+        spv::Branch | spv::BranchConditional | spv::Switch => return Ok(()),
+        spv::SelectionMerge => 1,
+        spv::LoopMerge => 2,
+        _ => 0,
+    };
+    v.require(v.body.edges(v.op).len() == labels, "a successor for each of its labels, and no other")?;
+    let mut cursor = OperandCursor::new(&instruction.operands[labels..]);
     for &operand in v.operands() {
         let word = v.cx.bits(operand).and_then(|bits| u32::try_from(bits).ok());
         match cursor.advance() {
@@ -193,6 +199,15 @@ fn member_at(cx: &Context, outer: Type, path: &[Value]) -> Option<Type> {
         TypeKind::Struct { .. } => cx.member_type(ty, cx.bits(index)?),
         _ => cx.member_type(ty, 0),
     })
+}
+
+/// Whether each of the literal indices `path` names a member that exists.
+fn is_in_range(cx: &Context, outer: Type, path: &[Value]) -> bool {
+    let step = |ty, &index| match (cx.member_count(ty), cx.bits(index)?) {
+        (None, _) => Some(ty),
+        (Some(count), index) => cx.member_type(ty, index).filter(|_| index < count),
+    };
+    path.iter().try_fold(outer, step).is_some()
 }
 
 fn constituents_fit(v: &Verification<'_>) -> bool {

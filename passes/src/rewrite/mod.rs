@@ -152,6 +152,12 @@ impl Rewriting {
         }
     }
 
+    /// Whether there are rules besides the built-in ones.
+    #[doc(hidden)]
+    pub fn has_added_rules(&self) -> bool {
+        !self.added.is_empty()
+    }
+
     /// Adds the rules in `text`, the content of `file`. They may name the operations of SPIR-V and of `dialects`.
     ///
     /// # Errors

@@ -1,16 +1,23 @@
-//! Gives two operands the shapes that every consumer takes.
+//! Gives three operands the forms that every consumer takes.
 //!
 //! Before SPIR-V 1.4, a choice between vectors needs a condition for each lane. And SPIR-V lets a shift's amount have
-//! another width than its base, but OpenCL drivers, which translate it to LLVM's shift, fail on that.
+//! another width than its base, but OpenCL drivers, which translate it to LLVM's shift, fail on that. OpenCL's
+//! atomic instructions lack the scope of one work-item, so they get the work-group's, which every device has.
 
 use spirula_core::{Body, Context, Op, OpKind, Result, Type};
-use spirula_spv::{self as spv, Target, Version};
+use spirula_spv::{self as spv, Target, Version, scope};
 
+use crate::lower::requirements::is_atomic;
 use crate::manager::driver::{Rewrite, rewrite_ops};
 
 pub(super) fn match_shapes(cx: &Context, body: &mut Body, target: &Target) -> Result<()> {
-    let may_mismatch = target.max_version < Version::V1_4 || body.may_contain(is_shift);
-    if !may_mismatch || !body.root_ops().any(|op| mismatch(cx, body, op, target).is_some()) {
+    if target.max_version >= Version::V1_4 && !body.may_contain(|kind| is_shift(kind) || is_atomic(kind)) {
+        return Ok(());
+    }
+    if !target.is_vulkan() && body.may_contain(is_atomic) {
+        widen_atomic_scopes(cx, body);
+    }
+    if !body.root_ops().any(|op| mismatch(cx, body, op, target).is_some()) {
         return Ok(());
     }
     rewrite_ops(cx, body, |builder, op| {
@@ -26,6 +33,17 @@ pub(super) fn match_shapes(cx: &Context, body: &mut Body, target: &Target) -> Re
         }
         Ok(Rewrite::Keep)
     })
+}
+
+fn widen_atomic_scopes(cx: &Context, body: &mut Body) {
+    let atomics: Vec<Op> = body.root_ops().filter(|&op| is_atomic(body.kind(op))).collect();
+    for op in atomics {
+        if let [_, stated, ..] = body.operands_mut(op)
+            && cx.bits(*stated) == Some(scope::Invocation.into())
+        {
+            *stated = cx.literal(scope::Workgroup);
+        }
+    }
 }
 
 /// The position of an operand of `op` that needs another type, and that type.

@@ -1,11 +1,13 @@
 //! Works out the capabilities, extensions and version that a module needs, and refuses what the target lacks.
 //!
 //! The emitter reports each instruction, enumerant and type as it writes it, so nothing can be written that was not
-//! checked. Most needs come from the grammar; those that depend on types or operands are in `special`.
+//! checked. Most needs come from the grammar; those that depend on types or operands are in `special`, and
+//! those of scopes and memory semantics in `synchronization`.
 
 mod refusal;
 mod resolution;
 mod special;
+mod synchronization;
 
 use rustc_hash::FxHashSet;
 use spirula_core::{Error, Name, Op, Result};
@@ -13,6 +15,7 @@ use spirula_spv::grammar::{Availability, Enumerant, Instruction, InstructionSet}
 use spirula_spv::{Target, Version};
 
 pub use self::resolution::Resolution;
+pub use self::synchronization::is_atomic;
 
 /// What was being written when a need arose.
 #[derive(Clone, Copy, Debug)]

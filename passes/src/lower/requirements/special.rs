@@ -3,9 +3,10 @@
 use rustc_hash::FxHashSet;
 use spirula_core::{Body, Context, Error, FloatKind, Op, OpKind, Result, Type, TypeKind, Value};
 use spirula_spv::capability::*;
+use spirula_spv::operand_types::ImageType;
 use spirula_spv::{self as spv, Version, access_qualifier, dim, group_operation, image_format, ocl, storage_class};
 
-use super::Requirements;
+use super::{Requirements, is_atomic, synchronization};
 
 /// Whether the grammar's choice of capabilities for `kind` is settled by each operation's types or operands.
 pub(super) fn chooses_capability(kind: OpKind) -> bool {
@@ -14,10 +15,6 @@ pub(super) fn chooses_capability(kind: OpKind) -> bool {
 
 fn is_group_arithmetic(kind: OpKind) -> bool {
     (spv::GroupNonUniformIAdd..=spv::GroupNonUniformLogicalXor).contains(&kind)
-}
-
-fn is_atomic(kind: OpKind) -> bool {
-    (spv::AtomicLoad..=spv::AtomicXor).contains(&kind)
 }
 
 fn is_integer_dot(kind: OpKind) -> bool {
@@ -103,22 +100,31 @@ impl Requirements<'_> {
 
     fn image(&mut self, cx: &Context, ty: Type) -> Result<()> {
         let what = || format!("the type `{}`", cx.display_type(ty));
+        let Some(image) = ImageType::of(cx, ty) else { return Ok(()) };
         if !self.target.is_vulkan() {
-            let is_read_write = image_parameter(cx, ty, ACCESS) == Some(access_qualifier::ReadWrite);
+            let is_read_write = image.access == Some(access_qualifier::ReadWrite);
             self.capability(&[ImageBasic], what)?;
             return self.capability(if is_read_write { &[ImageReadWrite] } else { &[] }, what);
         }
-        match (image_parameter(cx, ty, SAMPLED), image_parameter(cx, ty, DIMENSION)) {
-            (Some(2), Some(dim::_1D)) => self.capability(&[Image1D], what),
-            (Some(2), Some(dim::Buffer)) => self.capability(&[ImageBuffer], what),
-            _ => Ok(()),
+        let is_storage = image.sampled == 2;
+        let of_shape: &[u32] = match image.dim {
+            dim::_1D if is_storage => &[Image1D],
+            dim::Buffer if is_storage => &[ImageBuffer],
+            dim::Cube if is_storage && image.arrayed == 1 => &[ImageCubeArray],
+            _ => &[],
+        };
+        self.capability(of_shape, what)?;
+        if is_storage && image.multisampled == 1 {
+            self.capability(&[StorageImageMultisample], what)?;
+            self.capability(if image.arrayed == 1 { &[ImageMSArray] } else { &[] }, what)?;
         }
+        Ok(())
     }
 
     /// Whether operations of `kind` must be reported one by one, with [`Requirements::op`].
     pub fn depends_on_operands(kind: OpKind) -> bool {
         chooses_capability(kind)
-            || is_atomic(kind)
+            || synchronization::has_scope(kind)
             || is_integer_dot(kind)
             || matches!(
                 kind,
@@ -131,7 +137,6 @@ impl Requirements<'_> {
                     | spv::ImageWrite
                     | spv::ImageSampleExplicitLod
                     | spv::ImageQueryLevels
-                    | spv::GroupNonUniformBroadcast
                     | spv::Switch
                     | ocl::printf
             )
@@ -146,6 +151,9 @@ impl Requirements<'_> {
         let operand_type = |index: usize| operands.get(index).map_or(Type::VOID, |&each| body.type_of(cx, each));
         let what = || format!("`{}` on `{}`", cx.info(kind).name(), cx.display_type(operand_type(0)));
         let literal = |index: usize| operands.get(index).and_then(|&each| cx.bits(each)).map(|word| word as u32);
+        if synchronization::has_scope(kind) {
+            self.scopes_and_semantics(cx, kind, operands)?;
+        }
         let capabilities: &[u32] = match kind {
             spv::Select if operand_type(0) == Type::BOOL && cx.member_count(result).is_some() => {
                 return self.version(Version::V1_4, "`spv.Select` of composites by one condition");
@@ -163,8 +171,10 @@ impl Requirements<'_> {
                 let version = if operands.len() > first_mask + 1 + parameters { Version::V1_4 } else { Version::V1_0 };
                 return self.version(version, "a copy with memory operands for both sides");
             }
-            spv::GroupNonUniformBroadcast if operands.get(2).is_some_and(|lane| !lane.is_constant()) => {
-                return self.version(Version::V1_5, "`spv.GroupNonUniformBroadcast` from a lane that is not constant");
+            spv::GroupNonUniformBroadcast | spv::GroupNonUniformQuadBroadcast
+                if operands.get(2).is_some_and(|lane| !lane.is_constant()) =>
+            {
+                return self.version(Version::V1_5, "a broadcast from a lane that is not constant");
             }
             spv::Switch if !self.target.wide_switch && cx.int_width(operand_type(0)) > Some(64) => {
                 return Err(Error::unsupported("the target has no switch on over 64 bits"));
@@ -201,7 +211,7 @@ impl Requirements<'_> {
             },
             spv::Dot if cx.float_kind(result) == Some(FloatKind::BFloat) => &[BFloat16DotProductKHR],
             spv::ImageRead | spv::ImageWrite if self.target.is_vulkan() => {
-                match (image_parameter(cx, operand_type(0), FORMAT), kind) {
+                match (ImageType::of(cx, operand_type(0)).map(|image| image.format), kind) {
                     (Some(image_format::Unknown), spv::ImageRead) => &[StorageImageReadWithoutFormat],
                     (Some(image_format::Unknown), _) => &[StorageImageWriteWithoutFormat],
                     _ => &[],
@@ -225,17 +235,6 @@ fn points_to_long(cx: &Context, pointer: Type) -> bool {
     let TypeKind::TypedPointer(_, pointee) = cx.type_kind(pointer) else { return false };
     pointee == Type::I64
         || matches!(cx.type_kind(pointee), TypeKind::Dialect("spirv.Int", &[width, _]) if cx.as_int(width) == Some(64))
-}
-
-// The positions of an image type's parameters.
-const DIMENSION: usize = 1;
-const SAMPLED: usize = 5;
-const FORMAT: usize = 6;
-const ACCESS: usize = 7;
-
-fn image_parameter(cx: &Context, image: Type, position: usize) -> Option<u32> {
-    let TypeKind::Dialect(_, parameters) = cx.type_kind(image) else { return None };
-    u32::try_from(cx.as_int(*parameters.get(position)?)?).ok()
 }
 
 fn uses_mipmaps(cx: &Context, kind: OpKind, operands: &[Value]) -> bool {
