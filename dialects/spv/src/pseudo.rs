@@ -16,6 +16,18 @@ dialect! {
     /// The bits of an integer from the `i32` constant `offset` up. Bits past its width are zero.
     op ExtractBits = "ExtractBits" (value, offset) -> result: PURE | ELEMENTWISE;
 
+    /// `left + right + carry`, all unsigned, cut or zero-extended to the result's width. The carry has any width.
+    op WideAdd = "WideAdd" (left, right, carry) -> result: PURE | ELEMENTWISE;
+    /// `left - right - borrow` at the width of `left`, and above it a 1 if that wrapped, cut or zero-extended to the
+    /// result's width. The borrow is unsigned and has any width.
+    op WideSub = "WideSub" (left, right, borrow) -> result: PURE | ELEMENTWISE;
+    /// `a * b + c + d`, all unsigned, cut or zero-extended to the result's width. `c` has the type of `a` and `d` that of
+    /// `b`, so the whole fits in their two widths.
+    op WideMulAdd = "WideMulAdd" (a, b, c, d) -> result: PURE | ELEMENTWISE;
+    /// The quotient of `high:low` by `divisor` at the width of `low`, and above it the remainder, cut or zero-extended
+    /// to the result's width. `high` has the divisor's type. Like a division by zero unless it is less than the divisor.
+    op WideDivide = "WideDivide" (high, low, divisor) -> result: PURE | ELEMENTWISE;
+
     /// Whether the unsigned sum does not fit.
     op UAddOverflows = "UAddOverflows" (left, right) -> result: PURE | ELEMENTWISE | COMMUTATIVE;
     /// Whether the signed sum does not fit.

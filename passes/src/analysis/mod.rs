@@ -2,6 +2,7 @@
 
 mod address_spaces;
 mod call_graph;
+mod known_bits;
 mod loops;
 mod union_find;
 mod uses;
@@ -9,6 +10,7 @@ mod uses;
 pub use address_spaces::{AddressSpaces, Memories};
 pub use call_graph::SymbolGraph;
 pub(crate) use call_graph::is_call;
+pub use known_bits::{KnownBits, KnownValues};
 pub use loops::{Loop, Loops};
 pub(crate) use union_find::UnionFind;
 pub use uses::Uses;

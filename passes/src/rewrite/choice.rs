@@ -12,10 +12,10 @@ use super::extract::Extraction;
 use super::fold::is_plain;
 use super::form::{Form, OperandSummary, Step};
 use super::graph::Graph;
-use super::known::KnownBits;
 use super::saturate::{Offers, Saturation};
 use super::trace::Trace;
 use super::window::Window;
+use crate::analysis::KnownBits;
 
 /// The limits of a window that [is hurried](Window::is_hurried), unless the user's are lower.
 const HURRIED: Limits = Limits { nodes: 32, rounds: 2, window: 0 };
@@ -43,7 +43,7 @@ pub(crate) struct Choice {
 impl<'a> Engine<'a> {
     /// What one operation costs as it stands; `None` if it is illegal.
     pub(crate) fn cost(&self, kind: OpKind, result: Type, operands: &[Type]) -> Option<u32> {
-        let operands: SmallVec<[_; 3]> = operands.iter().map(|&ty| OperandSummary { ty, constant: None }).collect();
+        let operands: SmallVec<[_; 3]> = operands.iter().map(|&ty| OperandSummary::new(ty, None)).collect();
         let (graph, root, children) = self.graph_of_operation(kind, result, &operands);
         self.price(&graph, root, kind, &children).ok().flatten()
     }
@@ -136,12 +136,12 @@ impl<'a> Engine<'a> {
             let class = match *step {
                 Step::Constant(value) => graph.add_constant(value),
                 Step::Input { ty, .. } | Step::Offered { ty, .. } => {
-                    graph.add_input(index, ty, shared.unwrap_or_default())
+                    graph.add_input(index, ty, shared.clone().unwrap_or_default())
                 }
                 Step::Op { kind, flags, ty, ref operands } => {
                     let children: SmallVec<[Id; 3]> = operands.iter().map(|&step| classes[step as usize]).collect();
                     let class = graph.add_op(kind, flags, ty, children.clone());
-                    if let Some(known) = *shared {
+                    if let Some(known) = shared.clone() {
                         // Rules may look into it, and forms may use it for nothing.
                         let input = graph.add_input(index, ty, known);
                         graph.egraph.union(class, input);

@@ -10,6 +10,7 @@ use super::extract::Extraction;
 use super::graph::{Graph, Head};
 use super::trace::Trace;
 use super::window::Window;
+use crate::analysis::KnownBits;
 
 /// One value of an expression. Operands are the positions of earlier steps.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -44,10 +45,18 @@ impl Step {
 }
 
 /// What is known of an operand of the one operation whose form or cost is asked for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct OperandSummary {
     pub(crate) ty: Type,
     pub(crate) constant: Option<Value>,
+    pub(crate) known: KnownBits,
+}
+
+impl OperandSummary {
+    /// An operand of which no more is known than whether it is a constant.
+    pub(crate) fn new(ty: Type, constant: Option<Value>) -> OperandSummary {
+        OperandSummary { ty, constant, known: KnownBits::UNKNOWN }
+    }
 }
 
 /// The form chosen for an expression.

@@ -17,8 +17,8 @@ use spirula_spv::Target;
 
 use super::fold::uniform;
 use super::form::OperandSummary;
-use super::known::{KnownBits, tracked_width};
 use super::matcher::{Application, Terms};
+use crate::analysis::KnownBits;
 
 /// How many classes a match looks into along offers.
 const REACH: usize = 24;
@@ -64,8 +64,8 @@ impl Language for Node {
 }
 
 /// What holds for every node of a class.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Facts {
+#[derive(Clone, Debug)]
+pub(crate) struct ClassFacts {
     pub(crate) ty: Type,
     pub(crate) known: KnownBits,
     pub(crate) constant: Option<Value>,
@@ -77,33 +77,35 @@ pub(crate) struct Tables<'a> {
     types: Vec<Type>,
     constants: Vec<Value>,
     /// What is known of the next input or offer to be added.
-    pending: Facts,
+    pending: ClassFacts,
 }
 
 impl Analysis<Node> for Tables<'_> {
-    type Data = Facts;
+    type Data = ClassFacts;
 
-    fn make(egraph: &mut EGraph<Node, Self>, node: &Node, _: Id) -> Facts {
+    fn make(egraph: &mut EGraph<Node, Self>, node: &Node, _: Id) -> ClassFacts {
         let Tables { cx, types, pending, .. } = &egraph.analysis;
-        let Head::Op { kind, ty, .. } = node.head else { return *pending };
+        let Head::Op { kind, ty, .. } = node.head else { return pending.clone() };
         let ty = types[ty as usize];
-        let known = tracked_width(cx, ty).map(|width| {
-            let operands: SmallVec<[_; 3]> = node.children.iter().map(|&child| egraph[child].data.known).collect();
-            KnownBits::of_result(kind, width, &operands, || tracked_width(cx, egraph[node.children[0]].data.ty))
+        let known = cx.int_width(ty).map(|width| {
+            let operands: SmallVec<[_; 4]> = node.children.iter().map(|&child| &egraph[child].data.known).collect();
+            KnownBits::of_result(kind, width, &operands, |position| {
+                cx.int_width(egraph[node.children[position]].data.ty)
+            })
         });
-        Facts { ty, known: known.unwrap_or_default(), constant: None }
+        ClassFacts { ty, known: known.unwrap_or_default(), constant: None }
     }
 
     /// Goes by the operation that the class still has: what followed from a dropped one need not hold for it.
-    fn remake(egraph: &mut EGraph<Node, Self>, _: &Node, class: Id) -> Facts {
+    fn remake(egraph: &mut EGraph<Node, Self>, _: &Node, class: Id) -> ClassFacts {
         match egraph[class].nodes.iter().find(|node| matches!(node.head, Head::Op { .. })).cloned() {
             Some(node) => Self::make(egraph, &node, class),
-            None => egraph[class].data,
+            None => egraph[class].data.clone(),
         }
     }
 
-    fn merge(&mut self, kept: &mut Facts, other: Facts) -> DidMerge {
-        let known = KnownBits { zeros: kept.known.zeros | other.known.zeros, ones: kept.known.ones | other.known.ones };
+    fn merge(&mut self, kept: &mut ClassFacts, other: ClassFacts) -> DidMerge {
+        let known = kept.known.and(&other.known);
         let changed = DidMerge(known != kept.known, known != other.known);
         (kept.known, kept.constant) = (known, kept.constant.or(other.constant));
         changed
@@ -136,7 +138,7 @@ pub(crate) struct Graph<'a> {
 
 impl<'a> Graph<'a> {
     pub(crate) fn new(cx: &'a Context, target: &'a Target) -> Graph<'a> {
-        let pending = Facts { ty: Type::VOID, known: KnownBits::UNKNOWN, constant: None };
+        let pending = ClassFacts { ty: Type::VOID, known: KnownBits::UNKNOWN, constant: None };
         let egraph = EGraph::new(Tables { cx, types: Vec::new(), constants: Vec::new(), pending });
         Graph { egraph, cx, target, offers: Vec::new(), prices: Vec::new(), original_size: 0, collapses: Vec::new() }
     }
@@ -146,28 +148,28 @@ impl<'a> Graph<'a> {
         self.egraph.nodes().len()
     }
 
-    pub(crate) fn facts(&self, class: Id) -> Facts {
-        self.egraph[class].data
+    pub(crate) fn facts(&self, class: Id) -> &ClassFacts {
+        &self.egraph[class].data
     }
 
     pub(crate) fn summary(&self, class: Id) -> OperandSummary {
         let facts = self.facts(class);
-        OperandSummary { ty: facts.ty, constant: facts.constant }
+        OperandSummary { ty: facts.ty, constant: facts.constant, known: facts.known.clone() }
     }
 
-    fn add(&mut self, head: Head, children: SmallVec<[Id; 3]>, facts: Facts) -> Id {
+    fn add(&mut self, head: Head, children: SmallVec<[Id; 3]>, facts: ClassFacts) -> Id {
         self.egraph.analysis.pending = facts;
         self.egraph.add(Node { head, children })
     }
 
     pub(crate) fn add_input(&mut self, index: u32, ty: Type, known: KnownBits) -> Id {
-        self.add(Head::Input(index), SmallVec::new(), Facts { ty, known, constant: None })
+        self.add(Head::Input(index), SmallVec::new(), ClassFacts { ty, known, constant: None })
     }
 
     pub(crate) fn add_constant(&mut self, value: Value) -> Id {
         let index = intern(&mut self.egraph.analysis.constants, value);
         let ty = self.cx.constant(value).map_or(Type::VOID, |constant| constant.ty);
-        let facts = Facts { ty, known: KnownBits::of_constant(self.cx, value), constant: Some(value) };
+        let facts = ClassFacts { ty, known: KnownBits::of_constant(self.cx, value), constant: Some(value) };
         self.add(Head::Constant(index), SmallVec::new(), facts)
     }
 
@@ -178,7 +180,7 @@ impl<'a> Graph<'a> {
 
     /// Adds a node that tells nothing new about the value of `class`.
     fn extend(&mut self, class: Id, head: Head, children: SmallVec<[Id; 3]>) {
-        let added = self.add(head, children, self.facts(class));
+        let added = self.add(head, children, self.facts(class).clone());
         self.egraph.union(class, added);
     }
 
@@ -300,7 +302,7 @@ impl Terms for Graph<'_> {
     }
 
     fn known(&self, class: Id) -> KnownBits {
-        self.facts(class).known
+        self.facts(class).known.clone()
     }
 
     fn applications(&self, class: Id, kind: OpKind, is_root: bool) -> SmallVec<[Application<Id>; 1]> {

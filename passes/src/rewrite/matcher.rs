@@ -6,9 +6,9 @@ use smallvec::SmallVec;
 use spirula_core::{Context, Flags, OpKind, Type, Value};
 use spirula_spv::Target;
 
-use super::known::KnownBits;
 use super::language::condition::{Bindings, Feature};
 use super::language::{LEFT_NODES, Pattern, Rule};
+use crate::analysis::KnownBits;
 
 /// How many forms one search may try. Commutative operations and large e-classes multiply the possibilities.
 const FUEL: u32 = 2048;
@@ -33,6 +33,15 @@ pub(crate) trait Terms {
     fn known(&self, term: Self::Term) -> KnownBits;
     /// The operations of `kind` that may stand for `term`; for a rule's root, only the term's own.
     fn applications(&self, term: Self::Term, kind: OpKind, is_root: bool) -> SmallVec<[Application<Self::Term>; 1]>;
+
+    /// See [`Bindings::is_invariant`].
+    fn is_invariant(&self, term: Self::Term) -> bool {
+        self.constant(term).is_some()
+    }
+
+    fn limb_width(&self) -> u32 {
+        if self.target().has_int(64) { 64 } else { 32 }
+    }
 }
 
 /// The terms that the nodes of a left side stand for.
@@ -102,7 +111,7 @@ impl<'a, T: Terms> Match<'a, T> {
         for (&node, &term) in nodes.iter().zip(terms) {
             let fits = match rule.nodes[node] {
                 _ if taken & 1 << node != 0 => self.bound[node] == term,
-                Pattern::Literal(literal) => literal.spells(self.terms.cx(), self.terms.constant(term)?),
+                Pattern::Literal(ref literal) => literal.spells(self.terms.cx(), self.terms.constant(term)?),
                 _ => true,
             };
             if !fits {
@@ -130,6 +139,14 @@ impl<T: Terms> Bindings for Match<'_, T> {
 
     fn known(&self, node: usize) -> KnownBits {
         self.terms.known(self.bound[node])
+    }
+
+    fn is_invariant(&self, node: usize) -> bool {
+        self.terms.is_invariant(self.bound[node])
+    }
+
+    fn limb_width(&self) -> u32 {
+        self.terms.limb_width()
     }
 
     fn has(&self, feature: Feature) -> bool {

@@ -15,7 +15,6 @@ pub(crate) mod fold;
 pub(crate) mod form;
 mod graph;
 mod index;
-pub(crate) mod known;
 pub(crate) mod language;
 pub(crate) mod library;
 pub(crate) mod matcher;

@@ -141,13 +141,13 @@ fn check_types_and_conditions<T: Terms>(
             attempt.stop(Closeness::Condition, failure(condition, written, found));
         }
     }
-    if attempt.obstacle.is_none() && rule.right_nodes(found).is_none() {
+    if attempt.obstacle.is_none() && rule.right_side(found).is_none() {
         attempt.stop(Closeness::RightSide, "a type or a constant of its right side does not exist here".into());
     }
 }
 
 fn holds<T: Terms>(condition: &Expression, found: &Match<'_, T>) -> bool {
-    condition.evaluate(found).is_some_and(|truth| truth != 0)
+    condition.holds(found)
 }
 
 /// The part of `condition` that fails, as it is `written`, with the values of its operands.

@@ -4,20 +4,19 @@ use std::ops::ControlFlow;
 
 use egg::Id;
 use smallvec::{SmallVec, smallvec};
-use spirula_core::{Context, Flags, OpKind, Result, Type, Value};
+use spirula_core::{Flags, OpKind, Result, Type, Value};
 use spirula_spv as spv;
 
 use super::choice::Offer;
 use super::engine::Engine;
-use super::fold::fold;
 use super::form::OperandSummary;
 use super::graph::{Graph, Head, Price, Reasons};
-use super::known::tracked_width;
-use super::language::condition::Bindings;
-use super::language::{Literal, Pattern, Rule};
+use super::language::instance::{Forms, RightSide};
+use super::language::{Pattern, Rule};
 use super::library::Purpose;
 use super::matcher::{Application, Match, Terms, search};
 use super::{FOLD_CONSTANTS, KNOWN_BITS, Limits};
+use crate::expression::fold;
 
 /// The built-in rules for illegal operations always finish, far below this.
 const LEGALITY: Limits = Limits { nodes: 100_000, rounds: 64, window: 0 };
@@ -42,9 +41,7 @@ enum Phase {
 struct Instance<'a> {
     /// The class of each node of the left side.
     bound: SmallVec<[Id; 8]>,
-    /// For each node of the right side, its type, and its value if it is a literal.
-    nodes: SmallVec<[(Type, Option<Value>); 8]>,
-    inherited: Flags,
+    right: RightSide,
     /// Whether the match followed no offer.
     is_direct: bool,
     reasons: Reasons<'a>,
@@ -124,7 +121,7 @@ impl<'a> Saturation<'a, '_> {
             });
             for instance in instances {
                 let Some(right) = rule.right.filter(|_| self.graph.size() <= most) else { return Ok(true) };
-                let form = self.build(rule, right, &instance);
+                let form = instance.right.build(rule, &instance.bound, self.graph);
                 if self.graph.facts(form).constant.is_some() || right <= rule.left && instance.is_direct {
                     return Ok(self.graph.collapse(class, form, instance.reasons) || changed);
                 }
@@ -147,8 +144,8 @@ impl<'a> Saturation<'a, '_> {
             Some((may_fold.then(|| fold(cx, kind, shape.flags, facts.ty, &constants))??, smallvec![FOLD_CONSTANTS]))
         };
         let known = || {
-            let bits = facts.known.value(tracked_width(cx, facts.ty)?).filter(|_| self.engine.uses_known_bits)?;
-            Some((cx.int(facts.ty, bits), smallvec![KNOWN_BITS]))
+            let constant = facts.known.constant(cx, facts.ty).filter(|_| self.engine.uses_known_bits)?;
+            Some((constant, smallvec![KNOWN_BITS]))
         };
         let offered = || {
             let constant =
@@ -171,7 +168,7 @@ impl<'a> Saturation<'a, '_> {
 
     /// `None` if a type or a literal of the right side does not exist for this match.
     fn instance(&self, name: &'a str, rule: &Rule, found: &Match<'_, Graph<'a>>) -> Option<Instance<'a>> {
-        let nodes = rule.right_nodes(found)?;
+        let right = rule.right_side(found)?;
         let (mut is_direct, mut reasons) = (true, Reasons::new());
         for node in 0..rule.left {
             let is_op = matches!(rule.nodes[node], Pattern::Op { .. });
@@ -187,74 +184,18 @@ impl<'a> Saturation<'a, '_> {
             reasons = distinct;
         }
         reasons.push(name);
-        let inherited = rule.inherited_flags(found, &found.flags);
-        Some(Instance { bound: found.bound[..=rule.left].into(), nodes, inherited, is_direct, reasons })
-    }
-
-    fn build(&mut self, rule: &Rule, right: usize, instance: &Instance<'_>) -> Id {
-        let mut classes = instance.bound.clone();
-        for (pattern, &(ty, constant)) in rule.nodes[rule.left + 1..].iter().zip(&instance.nodes) {
-            let class = match (pattern, constant) {
-                (Pattern::Op { kind, flags, inherits, operands, .. }, _) => {
-                    let children: SmallVec<[Id; 3]> = operands.iter().map(|&operand| classes[operand]).collect();
-                    if is_conversion(*kind) && self.graph.type_of(children[0]) == ty {
-                        children[0]
-                    } else {
-                        let inherited = if *inherits { instance.inherited } else { Flags::empty() };
-                        self.graph.add_op(*kind, *flags | inherited, ty, children)
-                    }
-                }
-                (_, constant) => self.graph.add_constant(constant.unwrap_or_else(|| self.graph.cx.undef(ty))),
-            };
-            classes.push(class);
-        }
-        classes[right]
+        Some(Instance { bound: found.bound[..=rule.left].into(), right, is_direct, reasons })
     }
 }
 
-/// Whether `kind` must change the type of its operand, and so stands for nothing where a rule makes it keep it.
-pub(crate) fn is_conversion(kind: OpKind) -> bool {
-    matches!(kind, spv::UConvert | spv::SConvert | spv::FConvert | spv::Bitcast)
-}
+impl Forms for Graph<'_> {
+    type Term = Id;
 
-/// Whether `kind` can make a `result` of a `source`, where that takes more than their being numbers.
-pub(crate) fn widths_fit(cx: &Context, kind: OpKind, source: Type, result: Type) -> bool {
-    match kind {
-        spv::Bitcast => cx.scalar_width(source) == cx.scalar_width(result),
-        spv::ocl::u_upsample | spv::ocl::s_upsample => {
-            cx.int_width(source).map(|width| 2 * width) == cx.int_width(result)
-        }
-        _ => true,
-    }
-}
-
-impl Rule {
-    /// The type of each node of the right side, and its value if it is a literal; `None` if one does not exist.
-    pub(crate) fn right_nodes(&self, found: &impl Bindings) -> Option<SmallVec<[(Type, Option<Value>); 8]>> {
-        let cx = found.cx();
-        let node = |node: usize| {
-            let ty = self.type_of(node, found)?;
-            let literal = match &self.nodes[node] {
-                Pattern::Literal(literal) => *literal,
-                Pattern::Computed(number) => Literal::Integer(number.evaluate(found)?),
-                Pattern::Op { kind, operands, .. } => {
-                    let source = operands.first().map_or(Some(ty), |&operand| self.type_of(operand, found))?;
-                    return widths_fit(cx, *kind, source, ty).then_some((ty, None));
-                }
-                Pattern::Variable(_) => return None,
-            };
-            Some((ty, Some(literal.constant(cx, ty)?)))
-        };
-        (self.left + 1..self.nodes.len()).map(node).collect()
+    fn make_constant(&mut self, value: Value) -> Id {
+        self.add_constant(value)
     }
 
-    /// The fast-math flags that all the left side's operations on floats have, given the `flags` of each node.
-    pub(crate) fn inherited_flags(&self, bindings: &impl Bindings, flags: &[Flags]) -> Flags {
-        let is_float = |&node: &usize| bindings.cx().float_kind(bindings.type_of(node)).is_some();
-        let of_floats = (0..=self.left).filter_map(|node| match &self.nodes[node] {
-            Pattern::Op { operands, .. } if operands.iter().any(is_float) => Some(flags[node]),
-            _ => None,
-        });
-        of_floats.reduce(Flags::intersection).unwrap_or_default() & Flags::FAST
+    fn make_operation(&mut self, kind: OpKind, flags: Flags, ty: Type, operands: SmallVec<[Id; 3]>) -> Id {
+        self.add_op(kind, flags, ty, operands)
     }
 }

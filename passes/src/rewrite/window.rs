@@ -1,7 +1,7 @@
 //! An expression cut from a function, with all that a rule can see of it.
 
 use super::form::Step;
-use super::known::KnownBits;
+use crate::analysis::KnownBits;
 
 /// An expression whose last step is its root. Equal windows get the same form, so it is the key of the engine's cache.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]

@@ -75,6 +75,12 @@ pub(super) fn apply<N: Number>(computation: &Computation, function: Function, op
         }
         1 => unary(function, flags, &operand(0), width),
         2 => binary(function, flags, &operand(0), &operand(1)),
+        3 if function == Function::QuotientAndRemainder => divide_step(&operand(0), &operand(1), &operand(2), width),
+        4 if function == Function::ProductAndTwoAddends => {
+            let longest = width.max(formats[0].width).max(formats[1].width);
+            let (_, product) = operands[0].clone().unsigned_product(operands[1].clone(), longest);
+            Exact(product + operands[2].clone() + operands[3].clone())
+        }
         3 => ternary(function, &operand(0), &operand(1), &operand(2)),
         4 if function == Function::InsertField => insert_field(&operand(0), &operand(1), &operand(2), &operand(3)),
         _ => Unknown,
@@ -212,6 +218,11 @@ fn binary<N: Number>(function: Function, flags: Flags, a: &Integer<'_, N>, b: &I
 fn ternary<N: Number>(function: Function, a: &Integer<'_, N>, b: &Integer<'_, N>, c: &Integer<'_, N>) -> Computed<N> {
     let width = a.width;
     Exact(match function {
+        Function::SumOfThree => a.unsigned() + b.unsigned() + c.unsigned(),
+        Function::DifferenceAndBorrow => {
+            let difference = a.unsigned() - b.unsigned() - c.unsigned();
+            N::truth(difference.is_negative()) << width | difference.wrap(width)
+        }
         Function::FunnelShiftLeft => funnel(a, b, width - c.modulo(width)),
         Function::FunnelShiftRight => funnel(a, b, c.modulo(width)),
         Function::Clamp(sign) if b.read(sign) > c.read(sign) => return Unspecified,
@@ -228,6 +239,23 @@ fn ternary<N: Number>(function: Function, a: &Integer<'_, N>, b: &Integer<'_, N>
         },
         _ => return Unknown,
     })
+}
+
+/// Takes `low` in two halves, so that no number has twice an operand's bits.
+fn divide_step<N: Number>(
+    high: &Integer<'_, N>,
+    low: &Integer<'_, N>,
+    divisor: &Integer<'_, N>,
+    width: u32,
+) -> Computed<N> {
+    if high.bits >= divisor.bits {
+        return Trap;
+    }
+    let half = low.width / 2;
+    let first = high.unsigned() << (low.width - half) | low.unsigned() >> half;
+    let second = (first.clone() % divisor.unsigned()) << half | low.unsigned().wrap(half);
+    let quotient = (first / divisor.unsigned()) << half | (second.clone() / divisor.unsigned());
+    Exact((second % divisor.unsigned()).wrap(width.saturating_sub(low.width)) << low.width | quotient)
 }
 
 /// The offset and length of a bit field, if it lies inside `width` bits.

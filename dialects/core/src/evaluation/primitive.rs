@@ -113,6 +113,14 @@ pub enum IntegerFunction {
     FunnelShiftRight,
     /// The operands side by side, lowest first.
     Join,
+    /// The unsigned sum of three operands.
+    SumOfThree,
+    /// The first operand less the other two, and above it a 1 if that wrapped.
+    DifferenceAndBorrow,
+    /// The unsigned product of two operands, plus two more.
+    ProductAndTwoAddends,
+    /// The quotient of two operands side by side, highest first, by a third, and above it the remainder.
+    QuotientAndRemainder,
     /// Two operands side by side, highest first.
     Upsample,
     /// The bits from an offset up, which may lie past the width.

@@ -87,6 +87,10 @@ pub(super) fn function(kind: OpKind, is_saturated: bool) -> Option<IntegerFuncti
 
         pseudo::JoinBits => Join,
         pseudo::ExtractBits => ExtractBits,
+        pseudo::WideAdd => SumOfThree,
+        pseudo::WideSub => DifferenceAndBorrow,
+        pseudo::WideMulAdd => ProductAndTwoAddends,
+        pseudo::WideDivide => QuotientAndRemainder,
         pseudo::UAddOverflows => Overflows(Add, Unsigned),
         pseudo::SAddOverflows => Overflows(Add, Signed),
         pseudo::USubOverflows => Overflows(Subtract, Unsigned),

@@ -94,7 +94,7 @@ impl Shape {
     /// The operands as the e-graph sees them.
     pub(super) fn node_operands(&self) -> Vec<OperandSummary> {
         let constant = |known| if let Known::Constant(constant) = known { Some(constant) } else { None };
-        self.operands.iter().map(|&(ty, known)| OperandSummary { ty, constant: constant(known) }).collect()
+        self.operands.iter().map(|&(ty, known)| OperandSummary::new(ty, constant(known))).collect()
     }
 }
 
@@ -240,6 +240,7 @@ impl<'a> Planner<'a> {
     /// What the cheapest form of an operation on scalars or vectors costs; `None` if it has none.
     pub(super) fn price(&self, kind: OpKind, result: Type, operands: &[OperandSummary]) -> Option<u32> {
         let lane = |operand: &OperandSummary| OperandSummary {
+            known: operand.known.clone(),
             ty: self.cx.scalar_type(operand.ty),
             constant: operand.constant.and_then(|constant| self.cx.splat_value(constant)),
         };
@@ -301,7 +302,7 @@ impl<'a> Planner<'a> {
                     let as_node = |&at: &u32| {
                         let constant =
                             if let Step::Constant(value) = form.steps[at as usize] { Some(value) } else { None };
-                        OperandSummary { ty: numbers[at as usize].ty, constant }
+                        OperandSummary::new(numbers[at as usize].ty, constant)
                     };
                     let node = Shape::of_node(*kind, *ty, &operands.iter().map(as_node).collect::<Vec<_>>());
                     let &(rule, _) =

@@ -5,12 +5,12 @@ use smallvec::SmallVec;
 use spirula_core::{Body, Context, Flags, Type, TypeKind, Value};
 use spirula_spv::{self as spv, ocl};
 
+use crate::analysis::KnownBits;
 use crate::rewrite::form::Step;
-use crate::rewrite::known::KnownBits;
 use crate::rewrite::language::condition::{Bindings, Expression, Feature, Operator, Property};
+use crate::rewrite::language::instance::{is_conversion, widths_fit};
 use crate::rewrite::language::typing::{Element, class, pair_member};
 use crate::rewrite::language::{Pattern, Rule};
-use crate::rewrite::saturate::{is_conversion, widths_fit};
 
 /// The native widths, and one that is not: rules also apply to integers of any width.
 const WIDTHS: [u32; 5] = [8, 16, 24, 32, 64];
@@ -136,16 +136,14 @@ impl<'a> Case<'a> {
             self.types[node] = rule.type_of(node, &self.types_only()).filter(|&ty| bit_width(cx, ty) > 0)?;
         }
         let mut conditions = rule.conditions.iter().filter(|condition| condition.is_static(None));
-        conditions
-            .all(|condition| condition.evaluate(&self.types_only()).is_some_and(|truth| truth != 0))
-            .then_some(())?;
+        conditions.all(|condition| condition.holds(&self.types_only())).then_some(())?;
         let flags = |node: &Pattern| if let Pattern::Op { flags, .. } = node { *flags } else { Flags::empty() };
         let inherited = rule.inherited_flags(&self.types_only(), &rule.nodes.iter().map(flags).collect::<Vec<_>>());
         for (node, pattern) in rule.nodes.iter().enumerate() {
             let ty = self.types[node];
             self.steps.push(match *pattern {
                 Pattern::Variable(_) | Pattern::Computed(_) => Step::Input { index: node as u32, ty },
-                Pattern::Literal(literal) => Step::Constant(literal.constant(cx, ty)?),
+                Pattern::Literal(ref literal) => Step::Constant(literal.constant(cx, ty)?),
                 Pattern::Op { kind, flags, inherits, ref operands, .. } => {
                     let source = operands.first().map_or(ty, |&operand| self.types[operand]);
                     let fits =

@@ -7,13 +7,13 @@ use spirula_spv::{self as spv, glsl, ocl, pseudo};
 
 use super::approximate::approximate;
 use super::case::{Case, bit_width};
+use crate::analysis::KnownBits;
 use crate::rewrite::explain::constant_text;
 use crate::rewrite::fold::float_value;
 use crate::rewrite::form::Step;
-use crate::rewrite::known::{KnownBits, tracked_width};
 use crate::rewrite::language::condition::{Bindings, Expression, Feature};
+use crate::rewrite::language::instance::is_conversion;
 use crate::rewrite::language::{Literal, Pattern};
-use crate::rewrite::saturate::is_conversion;
 
 /// The flags that let a result differ by rounding.
 const INEXACT: Flags = Flags::REASSOC.union(Flags::ARCP).union(Flags::AFN);
@@ -72,9 +72,10 @@ impl Bindings for Run<'_> {
     }
 
     fn known(&self, node: usize) -> KnownBits {
-        let (bits, width) = (self.bits(node).and_then(BigUint::to_u64), tracked_width(self.cx(), self.type_of(node)));
+        let (bits, width) = (self.bits(node).cloned(), self.cx().int_width(self.type_of(node)));
         let exact = bits.zip(width).map(|(bits, width)| KnownBits::exactly(bits, width)).unwrap_or_default();
-        KnownBits { zeros: exact.zeros & self.sample.known_mask, ones: exact.ones & self.sample.known_mask }
+        let mask = BigUint::from(self.sample.known_mask);
+        KnownBits::new(exact.zeros() & &mask, exact.ones() & mask)
     }
 
     fn has(&self, feature: Feature) -> bool {
@@ -115,7 +116,7 @@ impl<'a> Run<'a> {
                 _ => sample.inputs[node].clone(),
             };
             run.values.push(datum);
-            let holds = |condition: &Expression| condition.evaluate(&run).is_some_and(|truth| truth != 0);
+            let holds = |condition: &Expression| condition.holds(&run);
             if node == case.left && heeds_conditions && !case.conditions().iter().all(holds) {
                 return None;
             }

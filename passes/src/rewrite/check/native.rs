@@ -1,7 +1,6 @@
 //! Checks the engine's own two rules, on every integer operation that has an evaluator.
 
 use fastrand::Rng;
-use num_traits::ToPrimitive;
 use spirula_core::{Context, Flags, OpKind, Outcome, Result, Scalar, Traits, Type};
 use spirula_spv::signature;
 
@@ -9,9 +8,9 @@ use super::Verdict;
 use super::case::Case;
 use super::samples::draw_bits;
 use super::solver::{Answer, Solver};
+use crate::analysis::KnownBits;
 use crate::rewrite::explain::step_texts;
 use crate::rewrite::form::Step;
-use crate::rewrite::known::{KnownBits, low_bits};
 
 /// An operation on constants, with its result.
 struct Example {
@@ -65,19 +64,20 @@ impl Example {
 pub(super) fn check_known_bits(cx: &Context) -> (Verdict, String) {
     let random = &mut Rng::with_seed(1);
     let examples = examples(cx, 60, random);
-    let exactly =
-        |scalar: &Scalar| KnownBits::exactly(scalar.bits.to_u64().unwrap_or(0), cx.int_width(scalar.ty).unwrap_or(0));
+    let exactly = |scalar: &Scalar| KnownBits::exactly(scalar.bits.clone(), cx.int_width(scalar.ty).unwrap_or(0));
     for example in &examples {
         let (width, truth) = (cx.int_width(example.result.ty).unwrap_or(0), exactly(&example.result));
         for _ in 0..8 {
             let part = |operand: &Scalar| {
-                let masks = [u64::MAX, random.u64(..), low_bits(random.u32(..64)), !low_bits(random.u32(..8))];
-                let (known, mask) = (exactly(operand), masks[random.usize(..masks.len())]);
-                KnownBits { zeros: known.zeros & mask, ones: known.ones & mask }
+                let masks = [u64::MAX, random.u64(..), u64::MAX >> random.u32(..64), u64::MAX << random.u32(..8)];
+                let (known, mask) = (exactly(operand), spirula_core::BigUint::from(masks[random.usize(..masks.len())]));
+                KnownBits::new(known.zeros() & &mask, known.ones() & mask)
             };
             let operands: Vec<KnownBits> = example.operands.iter().map(part).collect();
-            let known = KnownBits::of_result(example.kind, width, &operands, || cx.int_width(example.operands[0].ty));
-            if known.zeros & !truth.zeros != 0 || known.ones & !truth.ones != 0 {
+            let known = KnownBits::of_result(example.kind, width, &Vec::from_iter(&operands), |at| {
+                cx.int_width(example.operands[at].ty)
+            });
+            if known.zeros() | truth.zeros() != truth.zeros() || known.ones() | truth.ones() != truth.ones() {
                 return (
                     Verdict::Refuted,
                     format!("{}, but from {operands:x?} follows {known:x?}", example.case(cx).label),

@@ -76,6 +76,7 @@ impl<'a> Conditions<'a> {
         let always = |value: String| Term { value, defined: "true".into() };
         if expression.is_static(self.fixed.map(|(node, _)| node)) {
             let value = expression.evaluate(&Given { case: self.case, constant: self.fixed });
+            let value = value.map(i128::try_from).transpose().ok()?;
             return Some(Term { value: literal(value.unwrap_or(0)), defined: value.is_some().to_string() });
         }
         match expression {
@@ -105,7 +106,7 @@ impl<'a> Conditions<'a> {
     fn narrow_remainder(&mut self, node: usize, divisor: &Expression) -> Option<Term> {
         let width = bit_width(self.case.cx, self.case.types[node]);
         let divisor = divisor
-            .evaluate(&self.case.types_only())
+            .count(&self.case.types_only())
             .filter(|&number| divisor.is_static(None) && number > 0 && number.ilog2() < width)?;
         let value = resize(&format!("(bvurem v{node} {})", number(divisor, width)), width, WIDTH, false);
         Some(Term { value, ..self.property(Property::Unsigned, node)? })
@@ -167,7 +168,7 @@ impl<'a> Conditions<'a> {
                 truth(&format!("(and (bvsgt {a} {zero}) (= {zero} (bvand {a} (bvsub {a} {one}))))"))
             }
             Operator::Not => format!("(bvxor {a} {one})"),
-            Operator::HasInt => return None,
+            _ => return None,
         };
         let rest = &right.defined;
         let defined = match operator {

@@ -1,13 +1,17 @@
-//! The arithmetic of `:when` and `const`: 128-bit numbers that wrap, with 1 and 0 for true and false.
+//! The arithmetic of `:when` and `const`: whole numbers of any size, with 1 and 0 for true and false.
 
+use num_bigint::BigInt;
 use spirula_core::{Context, OpKind, Type, Value};
 
-use crate::rewrite::known::KnownBits;
+use super::number::Number;
+use crate::analysis::KnownBits;
 
 /// Numbers stand for the nodes of a rule's left side.
 #[derive(Clone, PartialEq)]
 pub(crate) enum Expression {
-    Number(i128),
+    Number(BigInt),
+    /// The width of the limbs that integers are split into.
+    Limb,
     Property(Property, usize),
     SameType(usize, usize),
     Target(Feature),
@@ -24,6 +28,9 @@ pub(crate) enum Property {
     Zeros,
     Ones,
     Highest,
+    Bits,
+    SignedBits,
+    IsInvariant,
     IsConstant,
     IsInteger,
     IsFloat,
@@ -58,6 +65,13 @@ pub(crate) enum Operator {
     Min,
     Max,
     Log2,
+    BitLength,
+    TrailingZeros,
+    CountOnes,
+    Power,
+    Inverse,
+    WholeLimbs,
+    Padded,
     Equal,
     NotEqual,
     Less,
@@ -86,6 +100,9 @@ pub(crate) const PROPERTIES: &[(&str, Property, Sort)] = &[
     ("zeros", Property::Zeros, Sort::Number),
     ("ones", Property::Ones, Sort::Number),
     ("highest", Property::Highest, Sort::Number),
+    ("bits", Property::Bits, Sort::Number),
+    ("signed-bits", Property::SignedBits, Sort::Number),
+    ("invariant", Property::IsInvariant, Sort::Truth),
     ("constant", Property::IsConstant, Sort::Truth),
     ("integer", Property::IsInteger, Sort::Truth),
     ("float", Property::IsFloat, Sort::Truth),
@@ -116,6 +133,13 @@ pub(crate) const OPERATORS: &[(&str, Operator, Option<usize>, Sort, Sort)] = &[
     ("min", Operator::Min, None, Sort::Number, Sort::Number),
     ("max", Operator::Max, None, Sort::Number, Sort::Number),
     ("log2", Operator::Log2, Some(1), Sort::Number, Sort::Number),
+    ("bit-length", Operator::BitLength, Some(1), Sort::Number, Sort::Number),
+    ("trailing-zeros", Operator::TrailingZeros, Some(1), Sort::Number, Sort::Number),
+    ("count-ones", Operator::CountOnes, Some(1), Sort::Number, Sort::Number),
+    ("pow", Operator::Power, Some(2), Sort::Number, Sort::Number),
+    ("inverse", Operator::Inverse, Some(2), Sort::Number, Sort::Number),
+    ("whole-limbs", Operator::WholeLimbs, Some(1), Sort::Number, Sort::Number),
+    ("padded", Operator::Padded, Some(1), Sort::Number, Sort::Number),
     ("=", Operator::Equal, Some(2), Sort::Number, Sort::Truth),
     ("!=", Operator::NotEqual, Some(2), Sort::Number, Sort::Truth),
     ("<", Operator::Less, Some(2), Sort::Number, Sort::Truth),
@@ -142,6 +166,15 @@ pub(crate) trait Bindings {
         self.constant(node).is_some()
     }
 
+    /// Whether it stays the same while a loop around the rule's root turns, as a constant does.
+    fn is_invariant(&self, node: usize) -> bool {
+        self.is_constant(node)
+    }
+
+    fn limb_width(&self) -> u32 {
+        64
+    }
+
     fn lanes(&self, node: usize) -> u32 {
         self.cx().lanes(self.type_of(node)).unwrap_or(1)
     }
@@ -149,91 +182,124 @@ pub(crate) trait Bindings {
 
 impl Expression {
     /// Its value; `None`, which stops the rule, if it asks for something that is not known or not defined.
-    pub(crate) fn evaluate(&self, bindings: &impl Bindings) -> Option<i128> {
-        match self {
-            Expression::Number(number) => Some(*number),
-            Expression::Property(property, node) => property.of(*node, bindings),
-            Expression::SameType(left, right) => Some((bindings.type_of(*left) == bindings.type_of(*right)).into()),
-            Expression::Target(feature) => Some(bindings.has(*feature).into()),
-            Expression::Apply(operator, operands) => {
-                let (first, rest) = operands.split_first()?;
-                let mut value = first.evaluate(bindings)?;
-                match operator {
-                    Operator::BitNot => return Some(!value),
-                    Operator::Log2 => return value.checked_ilog2().map(i128::from),
-                    Operator::IsPowerOfTwo => return Some((value > 0 && value.count_ones() == 1).into()),
-                    Operator::HasInt => return Some(bindings.has(Feature::Int(value.try_into().ok()?)).into()),
-                    Operator::Not => return Some((value == 0).into()),
-                    _ => {}
-                }
-                for operand in rest {
-                    if matches!((operator, value), (Operator::And, 0) | (Operator::Or, 1)) {
-                        break;
-                    }
-                    value = operator.combine(value, operand.evaluate(bindings)?)?;
-                }
-                Some(value)
+    pub(crate) fn evaluate(&self, bindings: &impl Bindings) -> Option<BigInt> {
+        self.number(bindings).map(Number::into_big)
+    }
+
+    /// Whether it is defined and true.
+    pub(crate) fn holds(&self, bindings: &impl Bindings) -> bool {
+        self.number(bindings).is_some_and(|truth| truth != Number::Small(0))
+    }
+
+    /// Its value, if that may be a width or a number of bits.
+    pub(crate) fn count(&self, bindings: &impl Bindings) -> Option<u32> {
+        self.number(bindings)?.count()
+    }
+
+    fn number(&self, bindings: &impl Bindings) -> Option<Number> {
+        let (operator, operands) = match self {
+            Expression::Number(number) => return Some(Number::of(number)),
+            Expression::Limb => return Some(bindings.limb_width().into()),
+            Expression::Property(property, node) => return property.of(*node, bindings),
+            Expression::SameType(one, other) => {
+                return Some((bindings.type_of(*one) == bindings.type_of(*other)).into());
             }
+            Expression::Target(feature) => return Some(bindings.has(*feature).into()),
+            Expression::Apply(operator, operands) => (*operator, operands),
+        };
+        let (first, rest) = operands.split_first()?;
+        let mut value = first.number(bindings)?;
+        if rest.is_empty() {
+            return operator.of_one(value, bindings);
         }
+        for operand in rest {
+            if matches!((operator, &value), (Operator::And, Number::Small(0)) | (Operator::Or, Number::Small(1))) {
+                break;
+            }
+            value = value.combine(operator, operand.number(bindings)?)?;
+        }
+        Some(value)
     }
 
     /// Whether it, or an expression inside it, satisfies `wanted`.
     pub(crate) fn contains(&self, wanted: &impl Fn(&Expression) -> bool) -> bool {
         wanted(self) || matches!(self, Expression::Apply(_, operands) if operands.iter().any(|e| e.contains(wanted)))
     }
+
+    /// How many parts it has, and how deeply they nest.
+    pub(crate) fn size_and_depth(&self) -> (usize, usize) {
+        let Expression::Apply(_, operands) = self else { return (1, 1) };
+        let parts = operands.iter().map(Expression::size_and_depth);
+        parts.fold((1, 1), |(size, depth), part| (size + part.0, depth.max(part.1 + 1)))
+    }
 }
 
 impl Operator {
-    fn combine(self, left: i128, right: i128) -> Option<i128> {
-        let shift = || u32::try_from(right).ok();
+    fn of_one(self, value: Number, bindings: &impl Bindings) -> Option<Number> {
+        let whole_limbs = |bits: u32| bits.max(1).checked_next_multiple_of(bindings.limb_width());
         Some(match self {
-            Operator::Add => left.wrapping_add(right),
-            Operator::Subtract => left.wrapping_sub(right),
-            Operator::Multiply => left.wrapping_mul(right),
-            Operator::Divide => left.checked_div(right)?,
-            Operator::Remainder => left.checked_rem(right)?,
-            Operator::ShiftLeft => left.checked_shl(shift()?)?,
-            Operator::ShiftRight => left.checked_shr(shift()?)?,
-            Operator::BitAnd | Operator::And => left & right,
-            Operator::BitOr | Operator::Or => left | right,
-            Operator::BitXor => left ^ right,
-            Operator::Min => left.min(right),
-            Operator::Max => left.max(right),
-            Operator::Equal => (left == right).into(),
-            Operator::NotEqual => (left != right).into(),
-            Operator::Less => (left < right).into(),
-            Operator::LessOrEqual => (left <= right).into(),
-            Operator::Greater => (left > right).into(),
-            Operator::GreaterOrEqual => (left >= right).into(),
-            Operator::BitNot | Operator::Log2 | Operator::IsPowerOfTwo | Operator::HasInt | Operator::Not => {
-                return None;
+            Operator::And | Operator::Or => value,
+            Operator::Not => (value == Number::Small(0)).into(),
+            Operator::BitNot => Number::Small(-1).combine(Operator::Subtract, value)?,
+            Operator::Log2 => value.bit_length()?.checked_sub(1)?.into(),
+            Operator::BitLength => value.bit_length()?.into(),
+            Operator::TrailingZeros => value.trailing_zeros()?.into(),
+            Operator::CountOnes => value.count_ones()?.into(),
+            Operator::IsPowerOfTwo => (value.count_ones() == Some(1)).into(),
+            Operator::HasInt => bindings.has(Feature::Int(value.count()?)).into(),
+            Operator::WholeLimbs => whole_limbs(value.count()?)?.into(),
+            Operator::Padded => {
+                let (bits, shortest) = (value.count()?, bindings.limb_width().min(32));
+                if bits <= shortest { shortest.into() } else { whole_limbs(bits)?.into() }
             }
+            _ => return None,
         })
     }
 }
 
 impl Property {
-    fn of(self, node: usize, bindings: &impl Bindings) -> Option<i128> {
+    fn of(self, node: usize, bindings: &impl Bindings) -> Option<Number> {
         let cx = bindings.cx();
         let ty = || bindings.type_of(node);
-        let mask = || cx.scalar_width(ty()).filter(|&width| width < 127).map(|width| (1 << width) - 1);
-        let known = || cx.int_width(ty()).filter(|&width| width <= 64).map(|_| bindings.known(node));
+        let mask = || Some(Number::mask(cx.scalar_width(ty())?));
+        // The bits that are known to be clear, or to be set.
+        let known = |are_set: bool| {
+            let known = cx.int_width(ty()).map(|_| bindings.known(node))?;
+            Some(match known.words() {
+                Some(words) => Number::Small(words[usize::from(are_set)].into()),
+                None => if are_set { known.ones() } else { known.zeros() }.into(),
+            })
+        };
         Some(match self {
-            Property::Unsigned => cx.bits(bindings.constant(node)?)?.into(),
-            Property::Signed => cx.signed_bits(bindings.constant(node)?)?.into(),
+            Property::Unsigned => {
+                let constant = bindings.constant(node)?;
+                cx.bits(constant)
+                    .map(|bits| Number::Small(bits.into()))
+                    .or_else(|| Some(cx.big_bits(constant)?.into()))?
+            }
+            Property::Signed => {
+                let (unsigned, width) = (Property::Unsigned.of(node, bindings)?, cx.scalar_width(ty())?);
+                if unsigned.bit_length()? < width {
+                    return Some(unsigned);
+                }
+                unsigned.combine(Operator::Subtract, mask()?)?.combine(Operator::Subtract, Number::Small(1))?
+            }
             Property::Width => cx.scalar_width(ty())?.into(),
             Property::Lanes => bindings.lanes(node).into(),
             Property::Mask => mask()?,
-            Property::Zeros => known()?.zeros.into(),
-            Property::Ones => known()?.ones.into(),
-            Property::Highest => mask()? & !i128::from(known()?.zeros),
+            Property::Zeros => known(false)?,
+            Property::Ones => known(true)?,
+            Property::Highest => mask()?.combine(Operator::BitXor, known(false)?)?,
+            Property::Bits => bindings.known(node).significant_bits(cx.int_width(ty())?).into(),
+            Property::SignedBits => bindings.known(node).signed_bits(cx.int_width(ty())?).into(),
+            Property::IsInvariant => bindings.is_invariant(node).into(),
             Property::IsConstant => bindings.is_constant(node).into(),
             Property::IsInteger => cx.int_width(ty()).is_some_and(|width| width > 1).into(),
             Property::IsFloat => cx.float_kind(ty()).is_some().into(),
             // The two highest bits of the exponent differ in the middle half of its range.
             Property::IsModerate => {
                 let top = cx.bits(bindings.constant(node)?)? >> (cx.float_kind(ty())?.width() - 3);
-                ((top ^ top >> 1) & 1).into()
+                ((top ^ top >> 1) & 1 != 0).into()
             }
             Property::IsBoolean => (cx.int_width(ty()) == Some(1)).into(),
         })

@@ -1,10 +1,14 @@
 //! The language of rule files, and the form that a rule takes once it is read.
 
 pub(crate) mod condition;
+pub(crate) mod instance;
+mod number;
 pub(crate) mod parser;
 pub(crate) mod reader;
 pub(crate) mod typing;
 
+use num_bigint::{BigInt, Sign};
+use num_traits::ToPrimitive;
 use smallvec::SmallVec;
 use spirula_core::{Context, Flags, OpKind, Type, Value};
 
@@ -25,6 +29,30 @@ pub(crate) struct Rule {
     pub(crate) conditions: Vec<Expression>,
     /// The type of each node.
     pub(crate) types: Vec<Typing>,
+    #[allow(dead_code)]
+    pub(crate) examples: Vec<Example>,
+}
+
+/// A case at which a rule is to be checked, for one whose widths follow from constants or known bits.
+#[derive(Default)]
+pub(crate) struct Example {
+    /// The width of a limb, if not the usual one.
+    pub(crate) limb: Option<u32>,
+    /// Each with the node of the left side that it is about.
+    pub(crate) givens: Vec<(usize, Given)>,
+}
+
+#[derive(Clone)]
+#[allow(dead_code)]
+pub(crate) enum Given {
+    Width(u32),
+    Constant(BigInt),
+    /// Only this many of its lowest bits may be set.
+    Bits(u32),
+    /// It is the sign extension of this many bits.
+    SignedBits(u32),
+    /// These bits are known to be set.
+    Ones(BigInt),
 }
 
 pub(crate) enum Pattern {
@@ -42,9 +70,9 @@ pub(crate) enum Pattern {
     },
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) enum Literal {
-    Integer(i128),
+    Integer(BigInt),
     Float(f64),
     Boolean(bool),
 }
@@ -59,38 +87,39 @@ impl Rule {
 
     /// Whether the conditions hold, and the left side has the types that the right side needs.
     pub(crate) fn admits(&self, bindings: &impl Bindings) -> bool {
-        self.conditions.iter().all(|condition| condition.evaluate(bindings).is_some_and(|truth| truth != 0))
+        self.conditions.iter().all(|condition| condition.holds(bindings))
             && (0..=self.left).all(|node| self.type_of(node, bindings) == Some(bindings.type_of(node)))
     }
 }
 
 impl Literal {
     /// The constant of `ty` that it spells; `None` if an integer fits neither as signed nor as unsigned.
-    pub(crate) fn constant(self, cx: &Context, ty: Type) -> Option<Value> {
+    pub(crate) fn constant(&self, cx: &Context, ty: Type) -> Option<Value> {
         match (self, cx.int_width(ty)) {
-            (Literal::Boolean(truth), Some(1)) => Some(cx.int(ty, truth.into())),
-            (Literal::Integer(number), Some(width @ 2..)) => {
-                let fits = width > 126 || (-1 << (width - 1)..1 << width).contains(&number);
-                fits.then(|| match i64::try_from(number) {
-                    Ok(number) => cx.signed_int(ty, number),
-                    Err(_) => {
-                        let modulus = num_bigint::BigInt::from(1) << width;
-                        cx.big_int(ty, (number + modulus).magnitude())
-                    }
-                })
+            (&Literal::Boolean(truth), Some(1)) => Some(cx.int(ty, truth.into())),
+            (Literal::Integer(number), Some(width @ 2..)) if number.sign() == Sign::Minus => {
+                let fits = (!number).bits() < u64::from(width);
+                fits.then(|| cx.big_int(ty, ((BigInt::from(1) << width) + number).magnitude()))
             }
-            (Literal::Integer(number), None) => Literal::Float(number as f64).constant(cx, ty),
-            (Literal::Float(number), None) => (cx.float_kind(ty)?.width() >= 16).then(|| cx.float(ty, number)),
+            (Literal::Integer(number), Some(width @ 2..)) => {
+                (number.bits() <= u64::from(width)).then(|| cx.big_int(ty, number.magnitude()))
+            }
+            (Literal::Integer(number), None) => Literal::Float(number.to_f64()?).constant(cx, ty),
+            (&Literal::Float(number), None) => (cx.float_kind(ty)?.width() >= 16).then(|| cx.float(ty, number)),
             _ => None,
         }
     }
 
     /// Whether it spells the scalar constant `value`. The usual case interns nothing.
-    pub(crate) fn spells(self, cx: &Context, value: Value) -> bool {
+    pub(crate) fn spells(&self, cx: &Context, value: Value) -> bool {
         let Some(ty) = cx.constant(value).map(|constant| constant.ty) else { return false };
         match (self, cx.int_width(ty)) {
-            (Literal::Integer(number @ 0..), Some(2..=64)) => cx.bits(value).map(i128::from) == Some(number),
-            (Literal::Integer(number), Some(2..=64)) => cx.signed_bits(value).map(i128::from) == Some(number),
+            (Literal::Integer(number), Some(2..=64)) if number.sign() == Sign::Minus => {
+                number.to_i64().is_some_and(|number| cx.signed_bits(value) == Some(number))
+            }
+            (Literal::Integer(number), Some(2..=64)) => {
+                number.to_u64().is_some_and(|bits| cx.bits(value) == Some(bits))
+            }
             _ => self.constant(cx, ty) == Some(value),
         }
     }

@@ -6,10 +6,13 @@
 use spirula_core::{Context, FloatKind, OpInfo, Result, Traits, Type, TypeKind, limits};
 use spirula_spv as spv;
 
-use super::condition::{Bindings, Expression};
+use super::condition::{Bindings, Expression, Property};
 use super::reader::Source;
 use super::{Literal, Pattern, Rule};
 use spirula_spv::signature;
+
+/// The widest integer in a rule. The steps of a product or a quotient are wider than any that a program may have.
+const WIDEST: u32 = 8 * limits::INTEGER_WIDTH;
 
 /// Sets of kinds of lane type.
 pub(crate) mod class {
@@ -49,10 +52,7 @@ impl Rule {
         Some(match element {
             Element::Of(node) => cx.scalar_type(bindings.type_of(*node)),
             Element::Boolean => Type::BOOL,
-            Element::Int(width) => {
-                let width = u32::try_from(width.evaluate(bindings)?).ok()?;
-                (2..=limits::INTEGER_WIDTH).contains(&width).then(|| cx.int_type(width))?
-            }
+            Element::Int(width) => cx.int_type(width.count(bindings).filter(|width| (2..=WIDEST).contains(width))?),
             Element::Float(format) => cx.intern_type(TypeKind::Float(*format)),
             Element::Pair(node) => cx.struct_type(&[self.type_of(*node, bindings)?; 2]),
         })
@@ -152,6 +152,9 @@ impl<'a> Inference<'a> {
         {
             self.unify(node, members, offset)?;
         }
+        if *kind == spv::pseudo::JoinBits {
+            self.restrict(node, class::INTEGER, offset)?;
+        }
         // Where no signature tells, an operation is typed like its first namesake.
         let namesake = nodes.iter().enumerate().find_map(|(index, other)| match other {
             Pattern::Op { kind: other, operands, .. } if other == kind && index != node => Some((index, operands)),
@@ -184,7 +187,7 @@ impl<'a> Inference<'a> {
             self.restrict(node, class, offset)?;
             match capital {
                 b'S' => self.fallbacks.push(Fallback::Element(node, Element::Of(parts[0].0))),
-                b'K' => self.fallbacks.push(Fallback::Element(node, Element::Int(Expression::Number(32)))),
+                b'K' => self.fallbacks.push(Fallback::Element(node, Element::Int(Expression::Number(32.into())))),
                 b'P' => self.fallbacks.push(Fallback::Element(node, Element::Pair(parts[0].0))),
                 _ => self.unify_elements(
                     first(&|other| other.to_ascii_uppercase() == capital).unwrap_or(node),
@@ -257,7 +260,12 @@ impl<'a> Inference<'a> {
 
     /// Says that the lane type of `node` is `element`.
     pub(super) fn annotate(&mut self, node: usize, element: Element, offset: usize) -> Result<()> {
+        let is_integer =
+            |other| self.variables[self.leader(other, |variable| variable.element)].class == class::INTEGER;
         let class = match element {
+            Element::Int(Expression::Property(Property::Width, other)) if is_integer(other) => {
+                return self.unify_elements(other, node, offset);
+            }
             Element::Of(other) => return self.unify_elements(other, node, offset),
             Element::Boolean => class::BOOLEAN,
             Element::Int(_) => class::INTEGER,
@@ -284,7 +292,7 @@ impl<'a> Inference<'a> {
                     if leader <= left {
                         let is_circular = matches!(element, Element::Of(other) if {
                             let other = self.leader(other, |variable| variable.element);
-                            other == leader || usual[other].is_some()
+                            other == leader || other > left || usual[other].is_some()
                         });
                         usual[leader] = Some(element).filter(|_| !is_circular);
                     } else if self.variables[leader].fixed.is_none() {

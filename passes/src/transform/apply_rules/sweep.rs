@@ -12,7 +12,6 @@ use crate::analysis::Loops;
 use crate::manager::driver::{Rewrite, Scope, remove_dead_ops, rewrite_ops};
 use crate::note::{Note, NoteKind};
 use crate::rewrite::fold::is_plain;
-use crate::rewrite::known::tracked_width;
 use crate::rewrite::{Engine, Form, RuleStage, Site, Step};
 
 /// How often the operations of a chosen form are themselves matched against their surroundings.
@@ -213,8 +212,8 @@ impl<'a, 'e> Sweep<'a, 'e> {
     #[inline]
     fn is_constant(&self, view: &View<'_, '_>, op: Op, index: usize) -> bool {
         let (engine, body) = (self.engine, view.body);
-        let width = tracked_width(engine.cx, body.result_type(op));
-        let is_known = width.is_some_and(|width| self.states[index].known.value(width).is_some());
+        let width = engine.cx.int_width(body.result_type(op));
+        let is_known = width.is_some_and(|width| self.states[index].known.is_exact(width));
         let is_number = |&operand: &Value| operand.is_constant() && is_plain(engine.cx, operand);
         let is_constant = engine.uses_known_bits && is_known || engine.folds && body.operands(op).iter().all(is_number);
         is_constant && view.belongs_to_stage(body.first_result(op), &[])

@@ -6,8 +6,8 @@ use smallvec::SmallVec;
 use spirula_core::{Attribute, Block, Body, Context, Op, OpKind, Result, Type, Value};
 use spirula_spv::Target;
 
+use crate::analysis::KnownBits;
 use crate::rewrite::fold::uniform;
-use crate::rewrite::known::{KnownBits, tracked_width};
 use crate::rewrite::language::Pattern;
 use crate::rewrite::library::{Need, Purpose};
 use crate::rewrite::matcher::{Application, Terms, search};
@@ -17,7 +17,7 @@ use crate::rewrite::{Engine, RuleStage};
 const LARGEST: usize = 256;
 
 /// What a sweep knows about a value of the function.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(super) struct ValueState {
     pub(super) known: KnownBits,
     pub(super) uses: u32,
@@ -39,8 +39,10 @@ pub(super) struct View<'a, 'e> {
 pub(super) type Members = SmallVec<[Value; 8]>;
 
 impl View<'_, '_> {
-    pub(super) fn state(&self, value: Value) -> ValueState {
-        value.local_index().map_or_else(ValueState::default, |index| self.states[index])
+    pub(super) fn state(&self, value: Value) -> &ValueState {
+        static OF_CONSTANT: ValueState =
+            ValueState { known: KnownBits::UNKNOWN, uses: 0, block: None, ready: 0, is_replacement: false };
+        value.local_index().map_or(&OF_CONSTANT, |index| &self.states[index])
     }
 
     /// The operation that gives `value`, unless it says something in attributes or regions, which no rule can see.
@@ -62,11 +64,14 @@ impl View<'_, '_> {
         let (cx, operands) = (self.engine.cx, self.body.operands(op));
         // A decoration may change what an operation computes.
         let is_plain = operands.len() <= 3 && self.body.attributes(op) == Attribute::EMPTY;
-        let Some(width) = tracked_width(cx, self.body.result_type(op)).filter(|_| is_plain) else {
+        let Some(width) = cx.int_width(self.body.result_type(op)).filter(|_| is_plain) else {
             return KnownBits::UNKNOWN;
         };
         let known: SmallVec<[KnownBits; 3]> = operands.iter().map(|&operand| self.known(operand)).collect();
-        KnownBits::of_result(self.body.kind(op), width, &known, || tracked_width(cx, self.type_of(operands[0])))
+        let known: SmallVec<[&KnownBits; 3]> = known.iter().collect();
+        KnownBits::of_result(self.body.kind(op), width, &known, |position| {
+            cx.int_width(self.type_of(operands[position]))
+        })
     }
 
     /// When the result of `op` is ready in `block`.
@@ -183,7 +188,7 @@ impl Terms for View<'_, '_> {
     fn known(&self, value: Value) -> KnownBits {
         value
             .local_index()
-            .map_or_else(|| KnownBits::of_constant(self.engine.cx, value), |index| self.states[index].known)
+            .map_or_else(|| KnownBits::of_constant(self.engine.cx, value), |index| self.states[index].known.clone())
     }
 
     fn applications(&self, value: Value, kind: OpKind, is_root: bool) -> SmallVec<[Application<Value>; 1]> {

@@ -1,5 +1,7 @@
 //! Turns the S-expression of a rule into a [`Rule`].
 
+mod numbers;
+
 use std::sync::LazyLock;
 
 use rustc_hash::FxHashMap;
@@ -7,10 +9,11 @@ use smallvec::SmallVec;
 use spirula_core::{Dialect, Error, Flags, FloatKind, OpInfo, OpKind, Result, Traits, limits};
 use spirula_spv as spv;
 
-use super::condition::{Expression, FEATURES, Feature, OPERATORS, Operator, PROPERTIES, Property, Sort};
+use self::numbers::literal;
+use super::condition::{Expression, Sort};
 use super::reader::{Sexp, Source};
 use super::typing::{Element, Inference};
-use super::{LEFT_NODES, Literal, Pattern, Rule};
+use super::{LEFT_NODES, Pattern, Rule};
 
 /// The most nodes in a rule.
 const NODES: usize = 1024;
@@ -50,9 +53,10 @@ pub(crate) fn parse_rule<'a>(
         return Err(source.error(name.offset, "expected the rule's name").with_help(USAGE));
     }
     let inference = Inference::new(source);
-    let mut parser = Parser { source, dialects, nodes: Vec::new(), variables: Vec::new(), left: None, inference };
+    let (nodes, variables, numbers) = Default::default();
+    let mut parser = Parser { source, dialects, nodes, variables, numbers, left: None, inference };
     let left = parser.left_side(left)?;
-    let mut conditions = Vec::new();
+    let (mut conditions, mut examples) = (Vec::new(), Vec::new());
     let mut options = options;
     while let Some(option) = options.first() {
         options = match (option.atom, &options[1..]) {
@@ -65,15 +69,24 @@ pub(crate) fn parse_rule<'a>(
                 parser.define(variable, node)?;
                 rest
             }
+            (":let", [variable, number, rest @ ..]) => {
+                parser.name_number(variable, number)?;
+                rest
+            }
+            (":example", [list, rest @ ..]) => {
+                examples.push(parser.example(list)?);
+                rest
+            }
             _ => {
-                let error = source.error(option.offset, "expected `:when CONDITION` or `:with ?name TERM`");
+                let expected = "expected `:when CONDITION`, `:with ?name TERM`, `:let ?name NUMBER` or `:example (…)`";
+                let error = source.error(option.offset, expected);
                 return Err(error.with_help("join conditions with `(and …)`, or give each its own `:when`"));
             }
         };
     }
     let right = right.map(|side| parser.right_side(side, left)).transpose()?;
     let types = parser.inference.solve(left)?;
-    Ok((name.atom, Rule { nodes: parser.nodes, left, right, conditions, types }))
+    Ok((name.atom, Rule { nodes: parser.nodes, left, right, conditions, types, examples }))
 }
 
 struct Parser<'a, 'd> {
@@ -81,6 +94,8 @@ struct Parser<'a, 'd> {
     dialects: &'d [&'static Dialect],
     nodes: Vec<Pattern>,
     variables: Vec<(&'a str, usize)>,
+    /// Those that `:let` has named.
+    numbers: Vec<(&'a str, Expression)>,
     /// The left side's root, once that side is read.
     left: Option<usize>,
     inference: Inference<'a>,
@@ -123,14 +138,20 @@ impl<'a> Parser<'a, '_> {
         self.variables.iter().find(|variable| variable.0 == name).map(|variable| variable.1)
     }
 
-    fn define(&mut self, variable: &Sexp<'a>, node: usize) -> Result<usize> {
-        if !variable.is_variable() || variable.atom == RESULT || self.find(variable.atom).is_some() {
+    fn check_new(&self, variable: &Sexp<'a>) -> Result<()> {
+        let is_taken = self.find(variable.atom).is_some() || self.named_number(variable.atom).is_some();
+        if !variable.is_variable() || variable.atom == RESULT || is_taken {
             let error = self.error(variable, format!("expected a new variable, not `{variable}`"));
             return Err(error.with_help(format!("a variable starts with `?`, and `{RESULT}` names the left side")));
         }
-        if self.variables.len() == NODES {
+        if self.variables.len() + self.numbers.len() == NODES {
             return Err(Error::limit(format!("more than {NODES} variables")).at(self.source.place(variable.offset)));
         }
+        Ok(())
+    }
+
+    fn define(&mut self, variable: &Sexp<'a>, node: usize) -> Result<usize> {
+        self.check_new(variable)?;
         self.variables.push((variable.atom, node));
         Ok(node)
     }
@@ -152,6 +173,9 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn term(&mut self, term: &Sexp<'a>) -> Result<usize> {
+        if let Some(number) = self.named_number(term.atom) {
+            return self.push(Pattern::Computed(number.clone()), term, None);
+        }
         if term.is_variable() {
             return match self.find(term.atom) {
                 Some(node) => Ok(node),
@@ -175,6 +199,20 @@ impl<'a> Parser<'a, '_> {
             (Some(("const", [number])), Some(_)) => {
                 self.push(Pattern::Computed(self.expression(number, Sort::Number)?), term, None)
             }
+            (Some(("slice", [inner, offset, width])), Some(_)) => {
+                let value = self.term(inner)?;
+                let start = self.push(Pattern::Computed(self.expression(offset, Sort::Number)?), offset, None)?;
+                let operands = [(value, inner.offset), (start, offset.offset)];
+                self.of_width(term, "pseudo.ExtractBits", &operands, width)
+            }
+            (Some(("resize", [inner, width])), Some(_)) => {
+                let value = self.term(inner)?;
+                self.of_width(term, "spv.UConvert", &[(value, inner.offset)], width)
+            }
+            (Some((word @ ("slice" | "resize"), _)), _) => {
+                let help = "write `(slice TERM OFFSET WIDTH)` or `(resize TERM WIDTH)`, on the right";
+                Err(self.error(term, format!("`{word}` cannot be used like this")).with_help(help))
+            }
             (Some((word @ ("as" | "bind" | "const"), _)), _) => {
                 let help = "write `(as TYPE TERM)`, `(bind ?name TERM)` on the left, or `(const NUMBER)` on the right";
                 Err(self.error(term, format!("`{word}` cannot be used like this")).with_help(help))
@@ -189,6 +227,22 @@ impl<'a> Parser<'a, '_> {
                 self.push(Pattern::Literal(literal), term, None)
             }
         }
+    }
+
+    /// The operation `name`, which `term` abbreviates, with a result of `width` bits. Each operand has its offset.
+    fn of_width(
+        &mut self,
+        term: &Sexp<'a>,
+        name: &str,
+        operands: &[(usize, usize)],
+        width: &Sexp<'a>,
+    ) -> Result<usize> {
+        let (kind, info) = pure_op(name).ok_or_else(|| Error::internal("an abbreviation names no operation"))?;
+        let (operands, offsets): (SmallVec<_>, Vec<usize>) = operands.iter().copied().unzip();
+        let pattern = Pattern::Op { kind, flags: Flags::empty(), inherits: false, commutes: false, operands };
+        let node = self.push(pattern, term, Some((info, &offsets)))?;
+        self.inference.annotate(node, Element::Int(self.expression(width, Sort::Number)?), term.offset)?;
+        Ok(node)
     }
 
     fn op(&self, name: &Sexp<'_>) -> Result<(OpKind, &'static OpInfo)> {
@@ -258,74 +312,4 @@ impl<'a> Parser<'a, '_> {
                 .with_help("write `bool`, `i32`, `f32` or the like, `(type ?x)` or `(int WIDTH)`")),
         }
     }
-
-    fn expression(&self, form: &Sexp<'a>, expected: Sort) -> Result<Expression> {
-        let (expression, found) = match (form.call(), literal(form.atom)) {
-            (Some((name, arguments)), _) => self.function(form, name, arguments)?,
-            (_, Some(Literal::Integer(number))) => (Expression::Number(number), Sort::Number),
-            (_, Some(Literal::Boolean(truth))) => (Expression::Number(truth.into()), Sort::Truth),
-            _ if form.is_variable() => (Expression::Property(Property::Unsigned, self.bound(form)?), Sort::Number),
-            _ => return Err(self.error(form, format!("expected a whole number, a variable or a call, not `{form}`"))),
-        };
-        match (expected, found) {
-            (Sort::Truth, Sort::Number) => {
-                Err(self.error(form, "expected a condition, not a number").with_help(format!("write `(!= {form} 0)`")))
-            }
-            (Sort::Number, Sort::Truth) => Err(self.error(form, "expected a number, not a condition")),
-            _ => Ok(expression),
-        }
-    }
-
-    fn function(&self, form: &Sexp<'a>, name: &str, arguments: &[Sexp<'a>]) -> Result<(Expression, Sort)> {
-        let takes = |what: &str| Err(self.error(form, format!("`{name}` takes {what}")));
-        if let Some(&(_, property, sort)) = PROPERTIES.iter().find(|row| row.0 == name) {
-            let [variable] = arguments else { return takes("one variable") };
-            return Ok((Expression::Property(property, self.bound(variable)?), sort));
-        }
-        if let Some(&(_, operator, arity, takes_sort, sort)) = OPERATORS.iter().find(|row| row.0 == name) {
-            let mut operands = Vec::new();
-            match (arity, arguments.len()) {
-                (_, 1) if operator == Operator::Subtract => operands.push(Expression::Number(0)),
-                (Some(1), 1) | (Some(2), 2) | (None, 2..) => {}
-                (None, 1) if takes_sort == Sort::Truth => {}
-                (Some(1), _) => return takes("one operand"),
-                (Some(_), _) => return takes("two operands"),
-                (None, _) => return takes("two operands or more"),
-            }
-            for argument in arguments {
-                operands.push(self.expression(argument, takes_sort)?);
-            }
-            return Ok((Expression::Apply(operator, operands), sort));
-        }
-        let test = match (name, arguments) {
-            ("same-type", [one, other]) => Expression::SameType(self.bound(one)?, self.bound(other)?),
-            ("same-type", _) => return takes("two variables"),
-            ("allows", [op]) => Expression::Target(Feature::Op(self.op(op)?.0)),
-            ("allows", _) => return takes("an operation's name"),
-            ("target", _) => {
-                let feature = FEATURES.iter().find(|row| matches!(arguments, [word] if word.atom == row.0));
-                let names = || FEATURES.iter().map(|row| row.0).collect::<Vec<_>>().join(", ");
-                let Some(&(_, feature)) = feature else { return takes(&format!("one of {}", names())) };
-                Expression::Target(feature)
-            }
-            _ => {
-                let names = PROPERTIES.iter().map(|row| row.0).chain(OPERATORS.iter().map(|row| row.0));
-                let names: Vec<&str> = names.chain(["same-type", "allows", "target"]).collect();
-                return Err(self
-                    .error(&form.items[0], format!("there is no function `{name}`"))
-                    .with_suggestion(name, names.iter().copied())
-                    .with_help(format!("the functions are {}", names.join(" "))));
-            }
-        };
-        Ok((test, Sort::Truth))
-    }
-}
-
-fn literal(atom: &str) -> Option<Literal> {
-    let (sign, digits) = atom.strip_prefix('-').map_or((1, atom), |digits| (-1, digits));
-    let (radix, digits) = digits.strip_prefix("0x").map_or((10, digits), |digits| (16, digits));
-    if !digits.is_empty() && digits.chars().all(|digit| digit.is_digit(radix)) {
-        return i128::from_str_radix(digits, radix).ok().map(|number| Literal::Integer(sign * number));
-    }
-    atom.parse().map(Literal::Boolean).ok().or_else(|| atom.parse().map(Literal::Float).ok())
 }
