@@ -10,7 +10,7 @@ use spirula_passes::rewrite::Rewriting;
 use spirula_passes::{Pass, Pipeline, Session};
 use tracing::info_span;
 
-use crate::{Error, ErrorKind, Note, Output, Result, Target, emit, input, llvm_text, read, record};
+use crate::{Error, ErrorKind, Note, Output, Result, Target, emit, input, libraries, llvm_text, read, record};
 
 type Observer = dyn Fn(&str, &Module) + Send + Sync;
 type FrontEnd = dyn Fn(&Context, &str, &str) -> Result<Module> + Send + Sync;
@@ -44,7 +44,8 @@ pub struct Compiler {
     front_ends: Vec<(&'static str, Arc<FrontEnd>)>,
     passes: Vec<(Placement, Pass)>,
     observer: Option<Arc<Observer>>,
-    optimize: bool,
+    libraries: Vec<(String, Arc<[u8]>)>,
+    level: u8,
     explain: bool,
     reflect: bool,
     verify_each: bool,
@@ -60,7 +61,8 @@ impl Default for Compiler {
             front_ends: Vec::new(),
             passes: Vec::new(),
             observer: None,
-            optimize: true,
+            libraries: Vec::new(),
+            level: 1,
             explain: false,
             reflect: false,
             verify_each: cfg!(debug_assertions),
@@ -85,7 +87,22 @@ impl Compiler {
     /// Sets whether to improve the code. If not, the passes do only what legality needs.
     #[must_use]
     pub fn with_optimization(mut self, optimize: bool) -> Compiler {
-        self.optimize = optimize;
+        self.level = if optimize { self.level.max(1) } else { 0 };
+        self
+    }
+
+    /// Sets how hard to optimise. At 0 the passes do only what legality needs. The default, 1, simplifies expressions,
+    /// shares them and folds constant branches. From 2 up it also inlines, promotes, hoists and unrolls.
+    #[must_use]
+    pub fn with_optimization_level(mut self, level: u8) -> Compiler {
+        self.level = level.min(2);
+        self
+    }
+
+    /// Adds a library, in any format that [`Compiler::import`] reads, from which inputs take what they only declare.
+    #[must_use]
+    pub fn with_library(mut self, name: &str, bytes: impl Into<Arc<[u8]>>) -> Compiler {
+        self.libraries.push((name.into(), bytes.into()));
         self
     }
 
@@ -178,7 +195,11 @@ impl Compiler {
     /// # Errors
     /// If a pass that was added cannot be placed.
     pub fn pipeline(&self, target: &Target) -> Result<Pipeline> {
-        let mut pipeline = Pipeline::standard(target);
+        self.pipeline_at(target, self.level)
+    }
+
+    fn pipeline_at(&self, target: &Target, level: u8) -> Result<Pipeline> {
+        let mut pipeline = Pipeline::complete(target);
         for (placement, pass) in &self.passes {
             match placement {
                 Placement::First => pipeline.insert_first(pass.clone()),
@@ -186,22 +207,41 @@ impl Compiler {
                 Placement::After(name) => pipeline.insert_after(name, pass.clone()),
             }?;
         }
-        Ok(pipeline)
+        Ok(pipeline.at_level(level))
     }
 
     /// Reads LLVM assembly or bitcode, MLIR text or bytecode, printed IR or SPIR-V, whichever `bytes` hold. `name` is
-    /// the file's name in diagnostics.
+    /// the file's name in diagnostics. The libraries are linked in.
     ///
     /// # Errors
     /// If the input is none of these, or is not valid.
     pub fn import(&self, name: &str, bytes: &[u8]) -> Result<Module> {
         let _span = info_span!("stage", name = "import").entered();
+        let mut module = self.read(&in_file(name, self.context())?, name, bytes)?;
+        in_file(name, contain(|| self.link(&mut module)))?;
+        Ok(module)
+    }
+
+    fn link(&self, module: &mut Module) -> Result<()> {
+        if self.libraries.is_empty() {
+            return Ok(());
+        }
+        let mut libraries = Vec::new();
+        for (name, bytes) in &self.libraries {
+            let library = self.read(module.context(), name, bytes)?;
+            in_file(name, libraries::check_fit(module, &library))?;
+            libraries.push((name.as_str(), library));
+        }
+        spirula_passes::transform::link(module, &libraries)
+    }
+
+    fn read(&self, cx: &Context, name: &str, bytes: &[u8]) -> Result<Module> {
         let bytes = bytes.strip_prefix(input::BYTE_ORDER_MARK).unwrap_or(bytes);
         let extension = Path::new(name).extension().unwrap_or_default();
         let read = || match self.front_ends.iter().rfind(|(own, _)| *own == extension) {
-            None => input::read(&self.context()?, name, bytes),
+            None => input::read(cx, name, bytes),
             Some((_, parse)) => {
-                let module = parse(&self.context()?, name, input::text_of(bytes)?)?;
+                let module = parse(cx, name, input::text_of(bytes)?)?;
                 check_built(&module).map(|()| module)
             }
         };
@@ -216,7 +256,10 @@ impl Compiler {
     #[cfg(feature = "mlir")]
     pub fn import_mlir(&self, module: &melior::ir::Module<'_>) -> Result<Module> {
         let _span = info_span!("stage", name = "import").entered();
-        contain(|| crate::import::import_live_module(&self.context()?, module))
+        contain(|| {
+            let mut module = crate::import::import_live_module(&self.context()?, module)?;
+            self.link(&mut module).map(|()| module)
+        })
     }
 
     /// Compiles any input that [`Compiler::import`] reads. Printed IR resumes after the passes that it records.
@@ -232,11 +275,12 @@ impl Compiler {
     /// # Errors
     /// If the module is not valid, or has no form on the target.
     pub fn compile_module(&self, mut module: Module) -> Result<Output> {
-        contain(|| check_built(&module))?;
+        contain(|| check_built(&module).and_then(|()| self.link(&mut module)))?;
         self.finish(&mut module)
     }
 
     /// Verifies `module` and runs the passes `names` on it, in that order, or with `None` all that have not yet run.
+    /// A name may carry options, as in `unroll{size=400}`.
     ///
     /// # Errors
     /// If there is no such pass, or one refuses the module, which is then fit only to be dropped.
@@ -244,16 +288,19 @@ impl Compiler {
         contain(|| {
             check_built(module)?;
             let target = self.target_of(module)?;
-            let session = self.session(&target, module);
-            record::write(module, &target, session.optimize)?;
-            let pipeline = self.pipeline(&target)?;
+            let mut session = self.session(&target, module);
+            session.checks_contracts = true;
+            record::write(module, &target, self.level_of(module))?;
+            let pipeline = self.pipeline_at(&target, self.level_of(module))?;
             match names {
                 None => pipeline.run(module, &session, |pass, module| self.after(pass, module))?,
                 Some(names) => {
-                    for pass in names.iter().map(|name| pipeline.pass(name)).collect::<Result<Vec<_>>>()? {
-                        pass.run(module, &session)?;
-                        self.after(pass, module)?;
-                    }
+                    // An added pass may have any name, even one that is not pipeline text.
+                    let find = |text: &&str| {
+                        pipeline.pass(text).map(|pass| vec![pass.clone()]).or_else(|_| pipeline.parse(text))
+                    };
+                    let passes = names.iter().map(find).collect::<Result<Vec<_>>>()?.concat();
+                    pipeline.run_chosen(&passes, module, &session, |pass, module| self.after(pass, module))?;
                 }
             }
             Ok(session.take_notes())
@@ -266,10 +313,10 @@ impl Compiler {
             let target = self.target_of(module)?;
             let session = self.session(&target, module);
             if self.observer.is_some() {
-                record::write(module, &target, session.optimize)?;
+                record::write(module, &target, self.level_of(module))?;
             }
             let validates = self.verify_each || self.is_extended() || !emit::validation::is_plain_llvm(module);
-            self.pipeline(&target)?.run(module, &session, |pass, module| self.after(pass, module))?;
+            self.pipeline_at(&target, self.level_of(module))?.run(module, &session, |pass, module| self.after(pass, module))?;
             if validates {
                 info_span!("stage", name = "verify").in_scope(|| emit::validation::validate(module, &target))?;
             }
@@ -294,9 +341,17 @@ impl Compiler {
         }
     }
 
+    /// A module resumes at the level that it records, unless that is more than a compiler at level 0 allows.
+    fn level_of(&self, module: &Module) -> u8 {
+        record::level(module).filter(|_| self.level > 0).unwrap_or(self.level)
+    }
+
     fn session<'a>(&'a self, target: &'a Target, module: &Module) -> Session<'a> {
         let mut session = Session::new(target, &self.rewriting);
-        session.optimize = self.optimize && !record::is_unoptimized(module);
+        session.optimize = self.level_of(module) > 0;
+        // The standard pipeline keeps its own contracts on a whole input, and checking them costs time.
+        let is_resumed = module.context().get(module.attributes, "spirula.passes").is_some();
+        session.checks_contracts = self.verify_each || is_resumed || !self.passes.is_empty();
         session.explain = self.explain;
         session
     }

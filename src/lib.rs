@@ -8,6 +8,7 @@ mod compiler;
 mod emit;
 mod import;
 mod input;
+mod libraries;
 mod llvm_text;
 mod output;
 mod read;
@@ -30,3 +31,7 @@ pub use spirula_spv::{Environment, Target};
 #[cfg(doctest)]
 #[doc = include_str!("../docs/front-ends.md")]
 struct FrontEndsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/tutorial.md")]
+struct TutorialPage;

@@ -6,14 +6,16 @@ use spirula_core::{Attribute, AttributeKind, Context, Module};
 use crate::{Error, Result, Target};
 
 const TARGET: &str = "spirula.target";
-const UNOPTIMIZED: &str = "spirula.O0";
+/// The levels of optimisation other than the default, each with the attribute that records it.
+const LEVELS: [(u8, &str); 2] = [(0, "spirula.O0"), (2, "spirula.O2")];
 
 /// Notes in `module` what it is being compiled for.
-pub(crate) fn write(module: &mut Module, target: &Target, optimize: bool) -> Result<()> {
+pub(crate) fn write(module: &mut Module, target: &Target, level: u8) -> Result<()> {
     let cx = module.context();
     let json = serde_json::to_value(target).map_err(|error| Error::internal(error.to_string()))?;
     let attributes = cx.with(module.attributes, TARGET, to_attribute(cx, &json));
-    module.attributes = if optimize { attributes } else { cx.with(attributes, UNOPTIMIZED, Attribute::UNIT) };
+    let key = LEVELS.iter().find(|row| row.0 == level).map(|row| row.1);
+    module.attributes = key.map_or(attributes, |key| cx.with(attributes, key, Attribute::UNIT));
     Ok(())
 }
 
@@ -25,9 +27,9 @@ pub(crate) fn target(module: &Module) -> Result<Option<Target>> {
         .map_err(|error| Error::invalid(format!("the attribute `{TARGET}` does not describe a target: {error}")))
 }
 
-/// Whether `module` has been partly compiled without optimisation.
-pub(crate) fn is_unoptimized(module: &Module) -> bool {
-    module.context().get(module.attributes, UNOPTIMIZED).is_some()
+/// The level of optimisation that `module` has been partly compiled at, unless it is the default.
+pub(crate) fn level(module: &Module) -> Option<u8> {
+    LEVELS.iter().find(|row| module.context().get(module.attributes, row.1).is_some()).map(|row| row.0)
 }
 
 fn to_attribute(cx: &Context, json: &Json) -> Attribute {

@@ -2,39 +2,142 @@
 
 use spirula_spv::Target;
 
+use crate::lower::constructs::{
+    ATOMICS, BUILTIN_CALLS, CONSTANT_EXPRESSIONS, INTRINSICS, LLVM_LAYOUTS, METADATA, OPAQUE_POINTERS, OPERATIONS,
+    TRAPS, UNORDERED_BLOCKS,
+};
 use crate::lower::{builtins, integers, interface, intrinsics, layout, operations, pointers, prepare};
-use crate::manager::{Pass, Pipeline};
-use crate::transform::apply_rules;
+use crate::manager::{Construct, Pass, Pipeline, Standing};
+use crate::transform::{self, apply_rules};
 use crate::{lift, vulkan};
 
+/// The passes of the first release. Stored IR records each of them that it has been through, and no other need be.
+#[rustfmt::skip]
+const MILESTONES: &[&str] = &[
+    "prepare", "lower-interface", "raise-optional", "builtins", "vulkan-builtins", "vulkan-inline", "vulkan-promote",
+    "vulkan-interface", "lower-traps", "lower-intrinsics", "lower-atomics", "lower-operations", "lay-out-memory",
+    "split-vectors", "type-pointers", "vulkan-maths", "vulkan-memory", "integers", "rewrite", "vulkan-structure",
+    "vulkan-float-controls", "finish",
+];
+
+/// What `prepare` removes.
+static UNPREPARED: [&Construct; 2] = [&UNORDERED_BLOCKS, &CONSTANT_EXPRESSIONS];
+/// All that is gone once a module is in the `spv` dialect.
+static UNLOWERED: [&Construct; 2] = [&OPERATIONS, &OPAQUE_POINTERS];
+
 impl Pipeline {
-    /// The built-in passes for `target`.
+    /// The built-in passes for `target` at the default level of optimisation.
     pub fn standard(target: &Target) -> Pipeline {
-        let (both, vulkan, opencl) = (true, target.is_vulkan(), !target.is_vulkan());
-        let passes = [
-            (both, Pass::new("prepare", prepare::prepare)),
-            (both, Pass::new("lower-interface", interface::lower_interface)),
-            (both, Pass::new("raise-optional", lift::raise_optional)),
-            (both, Pass::new("builtins", builtins::lower_builtins)),
-            (vulkan, Pass::new("vulkan-builtins", vulkan::library::expand)),
-            (vulkan, Pass::new("vulkan-inline", vulkan::inline::run)),
-            (vulkan, Pass::new("vulkan-promote", vulkan::promote::run)),
-            (vulkan, Pass::new("vulkan-interface", vulkan::interface::run)),
-            (both, Pass::new("lower-traps", intrinsics::traps::run)),
-            (both, Pass::new("lower-intrinsics", intrinsics::run)),
-            (both, Pass::new("lower-atomics", intrinsics::atomics::run)),
-            (both, Pass::new("lower-operations", operations::lower_operations)),
-            (both, Pass::new("lay-out-memory", layout::lay_out_memory)),
-            (both, Pass::new("split-vectors", layout::vectors::split)),
-            (opencl, Pass::new("type-pointers", pointers::type_pointers)),
-            (vulkan, Pass::new("vulkan-maths", vulkan::library::expand)),
-            (vulkan, Pass::new("vulkan-memory", vulkan::memory::run)),
-            (both, Pass::new("integers", integers::run)),
-            (both, Pass::new("rewrite", apply_rules::choose_instructions)),
-            (vulkan, Pass::new("vulkan-structure", vulkan::structure::run)),
-            (vulkan, Pass::new("vulkan-float-controls", vulkan::interface::preserve_special_floats)),
-            (both, Pass::new("finish", prepare::finish)),
-        ];
-        Pipeline::of(passes.into_iter().filter_map(|(is_wanted, pass)| is_wanted.then_some(pass)).collect())
+        Pipeline::complete(target).at_level(1)
     }
+
+    /// The built-in passes for `target` at the highest level. [`Pipeline::at_level`] gives the others.
+    pub fn complete(target: &Target) -> Pipeline {
+        let stages = [reading(target), optimizations(), lowering(target)];
+        Pipeline::of(stages.into_iter().flatten().collect(), generic_passes())
+    }
+}
+
+fn generic_passes() -> Vec<Pass> {
+    use transform::{
+        hoist, inline, number_values, promote, remove_dead_code, simplify_branches, split_aggregates, unroll,
+    };
+    vec![
+        inline(),
+        split_aggregates(),
+        promote(),
+        number_values(),
+        simplify_branches(),
+        unroll(),
+        hoist(),
+        remove_dead_code(),
+    ]
+}
+
+/// After these a call is one to a function, and every other operation says what it does.
+fn reading(_: &Target) -> Vec<Pass> {
+    let both = true;
+    required([
+        (both, Pass::new("prepare", prepare::prepare).leaves_no(&UNPREPARED)),
+        (both, Pass::new("lower-interface", interface::lower_interface).leaves_no(&[&METADATA])),
+        (both, Pass::new("raise-optional", lift::raise_optional)),
+        (
+            both,
+            Pass::new("builtins", builtins::lower_builtins)
+                .needs_no(&UNPREPARED)
+                .needs_no(&[&METADATA])
+                .leaves_no(&[&BUILTIN_CALLS]),
+        ),
+    ])
+}
+
+/// Functions are cleaned before the inliner measures them. Unrolling fixes indices, which lets more be promoted.
+fn optimizations() -> Vec<Pass> {
+    let quick = |pass: Pass, option| pass.set(option, "false").expect("the pass has this option");
+    let passes = [
+        (2, transform::split_aggregates()),
+        (2, transform::promote()),
+        (2, transform::simplify_branches()),
+        (2, transform::inline()),
+        (2, transform::promote()),
+        (2, transform::simplify_branches()),
+        (2, transform::unroll()),
+        (2, transform::split_aggregates()),
+        (2, transform::promote()),
+        (2, transform::hoist()),
+        (2, transform::number_values()),
+        (2, transform::simplify_branches()),
+        (2, transform::remove_dead_code()),
+        (1, quick(transform::number_values(), "loads")),
+        (1, quick(transform::simplify_branches(), "all")),
+    ];
+    passes.into_iter().map(|(level, pass)| pass.with_standing(Standing::Optional(level))).collect()
+}
+
+fn lowering(target: &Target) -> Vec<Pass> {
+    let (both, vulkan, opencl) = (true, target.is_vulkan(), !target.is_vulkan());
+    let pass = |name, run: fn(&mut _, &crate::Session<'_>) -> _, needs: &[&'static Construct]| {
+        Pass::new(name, run).needs_no(&UNPREPARED).needs_no(needs)
+    };
+    let before_operations = [&METADATA, &BUILTIN_CALLS, &INTRINSICS, &ATOMICS];
+    required([
+        (vulkan, pass("vulkan-builtins", vulkan::library::expand, &[&BUILTIN_CALLS])),
+        (
+            vulkan,
+            pass("vulkan-inline", vulkan::calls::inline, &[&BUILTIN_CALLS]).leaves_no(&[&vulkan::calls::BOUND_CALLS]),
+        ),
+        (vulkan, pass("vulkan-promote", vulkan::calls::promote, &[])),
+        (
+            vulkan,
+            pass("vulkan-interface", vulkan::interface::run, &[&METADATA, &BUILTIN_CALLS, &vulkan::calls::BOUND_CALLS]),
+        ),
+        (both, pass("lower-traps", intrinsics::traps::run, &[]).leaves_no(&[&TRAPS])),
+        (both, pass("lower-intrinsics", intrinsics::run, &[&TRAPS]).leaves_no(&[&INTRINSICS])),
+        (both, pass("lower-atomics", intrinsics::atomics::run, &[]).leaves_no(&[&ATOMICS])),
+        (both, pass("lower-operations", operations::lower_operations, &before_operations).leaves_no(&[&OPERATIONS])),
+        (both, pass("lay-out-memory", layout::lay_out_memory, &[&OPERATIONS]).leaves_no(&[&LLVM_LAYOUTS])),
+        (both, pass("split-vectors", layout::vectors::split, &[&OPERATIONS, &LLVM_LAYOUTS])),
+        (
+            opencl,
+            pass("type-pointers", pointers::type_pointers, &[&OPERATIONS, &LLVM_LAYOUTS])
+                .leaves_no(&[&OPAQUE_POINTERS]),
+        ),
+        (vulkan, pass("vulkan-maths", vulkan::library::expand, &[&OPERATIONS])),
+        (
+            vulkan,
+            pass("vulkan-memory", vulkan::memory::run, &[&OPERATIONS, &LLVM_LAYOUTS]).leaves_no(&[&OPAQUE_POINTERS]),
+        ),
+        (both, pass("integers", integers::run, &UNLOWERED)),
+        (both, pass("rewrite", apply_rules::choose_instructions, &UNLOWERED)),
+        (vulkan, pass("vulkan-structure", vulkan::structure::run, &UNLOWERED)),
+        (vulkan, Pass::new("vulkan-float-controls", vulkan::interface::preserve_special_floats).needs_no(&UNLOWERED)),
+        (both, Pass::new("finish", prepare::finish).needs_no(&UNLOWERED)),
+    ])
+}
+
+/// The passes of the rows that hold for the target.
+fn required(rows: impl IntoIterator<Item = (bool, Pass)>) -> Vec<Pass> {
+    let standing = |pass: &Pass| if MILESTONES.contains(&pass.name()) { Standing::Milestone } else { Standing::Recent };
+    let wanted = rows.into_iter().filter_map(|(is_wanted, pass)| is_wanted.then_some(pass));
+    wanted.map(|pass| (standing(&pass), pass)).map(|(standing, pass)| pass.with_standing(standing)).collect()
 }

@@ -33,7 +33,7 @@ pub(super) enum Command {
     /// Run chosen passes, and print the IR
     Opt(Opt),
     /// List the passes, in order
-    Passes(TargetOptions),
+    Passes(Passes),
     /// List or check rewrite rules
     #[command(subcommand)]
     Rules(Rules),
@@ -71,10 +71,22 @@ pub(super) struct Opt {
     #[command(flatten)]
     pub(super) files: Conversion,
     /// The passes to run, in this order; `--passes=` runs none [default: all that have not yet run]
-    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    #[arg(long, value_name = "A,B{KEY=VALUE}")]
     pub(super) passes: Option<Vec<String>>,
     #[command(flatten)]
     pub(super) options: Options,
+}
+
+#[derive(Args)]
+pub(super) struct Passes {
+    /// The level of optimisation [default: 1]
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
+    pub(super) level: Option<u8>,
+    /// Also give each pass's options, what it needs to be gone, and what it removes
+    #[arg(long)]
+    pub(super) contracts: bool,
+    #[command(flatten)]
+    pub(super) target: TargetOptions,
 }
 
 #[derive(Subcommand)]
@@ -134,9 +146,12 @@ pub(super) struct Conversion {
 
 #[derive(Args)]
 pub(super) struct Options {
-    /// 0 does only what legality needs; 1, 2 and 3 all optimise [default: 2]
+    /// 0 does only what legality needs; 2 and 3 also inline, promote, hoist and unroll [default: 1]
     #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
     pub(super) level: Option<u8>,
+    /// Take what is called from a library, in any input format
+    #[arg(long, value_name = "FILE")]
+    pub(super) link: Vec<PathBuf>,
     /// The number of threads [default: one for each core]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(super) jobs: Option<u16>,

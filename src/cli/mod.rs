@@ -3,6 +3,7 @@
 mod arguments;
 mod compile;
 mod files;
+mod passes;
 mod rules;
 mod settings;
 mod timing;
@@ -60,11 +61,7 @@ fn dispatch(compiler: Compiler, command: Command) -> Result<Status> {
         Command::Compile(arguments) => return compile::compile(compiler, &arguments),
         Command::Opt(arguments) => return compile::opt(compiler, &arguments),
         Command::Rules(command) => return rules::run(&compiler, command),
-        Command::Passes(options) => {
-            let compiler = settings::configure_target(compiler, &options)?;
-            let pipeline = compiler.pipeline(&compiler.target().cloned().unwrap_or_default())?;
-            files::print_lines(pipeline.passes().iter().map(|pass| pass.name()))?;
-        }
+        Command::Passes(options) => passes::list(compiler, &options)?,
         Command::Dis(paths) => {
             let assembly = disassemble(&files::name(&paths.input), &files::read(&paths.input)?)?;
             files::write(&paths.output, assembly.as_bytes())?;

@@ -18,7 +18,10 @@ pub(super) fn configure(compiler: Compiler, options: &Options) -> Result<Compile
     rewriting.draw = options.egraph.is_some();
     let mut compiler = configure_target(compiler, &options.target)?.with_rewriting(rewriting);
     if let Some(level) = options.level {
-        compiler = compiler.with_optimization(level > 0);
+        compiler = compiler.with_optimization_level(level);
+    }
+    for path in &options.link {
+        compiler = compiler.with_library(&files::name(path), files::read(path)?);
     }
     if options.explain {
         compiler = compiler.with_explanations(true);

@@ -60,6 +60,21 @@ fn the_array_kernels_run() {
 }
 
 #[test]
+fn the_generic_passes_work_on_the_array_dialect() {
+    let source = b"kernel k(x[]) = (repeat 1000 a = x { a + x * x }) + (repeat 2 b = x { b * (x * x) })";
+    let compiler = array_compiler();
+    let mut module = compiler.import("k.array", source).unwrap();
+    compiler.run_passes(&mut module, Some(&["unroll,hoist,number-values,remove-dead-code"])).unwrap();
+    let text = module.to_string();
+    let counts = ["array.read", "array.repeat", "array.mul"].map(|name| text.matches(name).count());
+    assert_eq!(counts, [1, 1, 3], "{text}");
+    assert!(text.find("array.mul") < text.find("array.repeat"), "{text}");
+
+    let launch = Launch::new("k").global_size(&[2]).buffer(&[0; 2]).buffer(&[2, -3]);
+    assert_eq!(run(&compiler.compile_module(module).unwrap(), launch).get::<i32>(0), [4002 + 32, 8997 - 243]);
+}
+
+#[test]
 fn the_array_rule_is_sound_and_saves_a_multiplication() {
     let compiler = array_compiler().with_explanations(true);
     let reports = compiler.rewriting().check(&Checking::default()).unwrap();

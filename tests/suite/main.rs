@@ -10,6 +10,7 @@ mod interpreter;
 mod lowering;
 mod odd;
 mod reader;
+mod released;
 mod robustness;
 mod rules;
 mod support;

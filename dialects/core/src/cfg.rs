@@ -97,6 +97,13 @@ impl Cfg {
         &self.order
     }
 
+    /// The reachable blocks in the order of a walk down the dominator tree: each directly before all that it dominates.
+    pub fn dominator_order(&self) -> Vec<Block> {
+        let mut blocks = self.order.clone();
+        self.order.iter().zip(&self.subtrees).for_each(|(&block, subtree)| blocks[subtree.0 as usize] = block);
+        blocks
+    }
+
     /// The position of `block` in [`Cfg::order`]; `None` if it is unreachable.
     pub fn position(&self, block: Block) -> Option<usize> {
         self.positions.get(block.index()).filter(|&&position| position != NONE).map(|&position| position as usize)

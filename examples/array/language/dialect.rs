@@ -2,7 +2,7 @@
 
 use spirula::Result;
 use spirula::ir::{
-    Attribute, AttributeKind, BigUint, Context, Evaluation, Outcome, Type, TypeKind, Verification, dialect,
+    Attribute, AttributeKind, BigUint, Context, Effects, Evaluation, Inspection, Interface, Outcome, Type, TypeKind, Verification, dialect,
 };
 
 dialect! {
@@ -10,19 +10,22 @@ dialect! {
     pub dialect DIALECT = "array";
 
     /// The array in a buffer.
-    op Read = "read" (buffer) -> result, verify = verify_transfer;
+    op Read = "read" (buffer) -> result,
+        effects = Effects::LOAD, interface = Interface::Load, verify = verify_transfer;
     /// Stores an array in a buffer.
-    op Write = "write" (buffer, array), verify = verify_transfer;
+    op Write = "write" (buffer, array),
+        effects = Effects::STORE, interface = Interface::Store, verify = verify_transfer;
     /// The array that has `scalar` everywhere.
-    op Splat = "splat" (scalar) -> result: PURE, verify = verify_splat;
+    op Splat = "splat" (scalar) -> result: PURE, effects = Effects::NONE, verify = verify_splat;
     /// Addition, which wraps.
-    op Add = "add" (left, right) -> result: PURE | SAME_TYPE | COMMUTATIVE, evaluate = evaluate;
+    op Add = "add" (left, right) -> result: PURE | SAME_TYPE | COMMUTATIVE, effects = Effects::NONE, evaluate = evaluate;
     /// Subtraction, which wraps.
-    op Sub = "sub" (left, right) -> result: PURE | SAME_TYPE, evaluate = evaluate;
+    op Sub = "sub" (left, right) -> result: PURE | SAME_TYPE, effects = Effects::NONE, evaluate = evaluate;
     /// Multiplication, which wraps.
-    op Mul = "mul" (left, right) -> result: PURE | SAME_TYPE | COMMUTATIVE, evaluate = evaluate;
+    op Mul = "mul" (left, right) -> result: PURE | SAME_TYPE | COMMUTATIVE, effects = Effects::NONE, evaluate = evaluate;
     /// Applies its region to `first`, then to what that yields, and so on, `count` times.
-    op Repeat = "repeat" (first) [count] -> result: SAME_TYPE, regions = 1, verify = verify_repeat;
+    op Repeat = "repeat" (first) [count] -> result: SAME_TYPE, regions = 1,
+        effects = Effects::NONE, interface = Interface::Loop(rounds), verify = verify_repeat;
     /// Ends one round of a `repeat`.
     op Yield = "yield" (next): TERMINATOR, successors = 0;
 }
@@ -41,6 +44,10 @@ pub fn times(cx: &Context, count: u32) -> Attribute {
 pub fn as_times(cx: &Context, attribute: Attribute) -> Option<u32> {
     let AttributeKind::Dialect("array.times", &[count]) = cx.attribute_kind(attribute) else { return None };
     u32::try_from(cx.as_int(count)?).ok().filter(|&count| count > 0)
+}
+
+fn rounds(repeat: &Inspection<'_>) -> Option<u64> {
+    as_times(repeat.cx, Repeat::view(repeat.cx, repeat.body, repeat.op)?.count).map(u64::from)
 }
 
 fn verify_transfer(v: &Verification<'_>) -> Result<()> {

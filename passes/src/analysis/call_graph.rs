@@ -2,25 +2,21 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use spirula_core::{Body, ConstantKind, Context, Module, Name, OpKind, Value};
-use spirula_llvm as llvm;
-use spirula_spv as spv;
+use spirula_core::{Body, ConstantKind, Context, Module, Name, Value};
 
-use crate::manager::driver::map_functions;
+use super::parallel::map_functions;
 
-/// Whether the first operand of `kind` is a callee.
-pub(crate) fn is_call(kind: OpKind) -> bool {
-    matches!(kind, llvm::Call | spv::FunctionCall)
-}
-
-/// The symbols that each body and initializer mentions, in the order of their first mention.
+/// The call graph, and more widely the symbols that each body and initializer mentions, in the order of their first mention.
 pub struct SymbolGraph {
     mentions: FxHashMap<Name, Mentions>,
+    address_taken: FxHashSet<Name>,
 }
 
 #[derive(Default)]
 struct Mentions {
     all: SmallVec<[Name; 4]>,
+    /// Those that it mentions other than as a callee.
+    taken: SmallVec<[Name; 4]>,
     callees: SmallVec<[Name; 4]>,
 }
 
@@ -36,7 +32,13 @@ impl SymbolGraph {
             global.initializer.inspect(|&value| mentions.add(cx, value, &mut FxHashSet::default()));
             (global.name, mentions)
         });
-        SymbolGraph { mentions: functions.into_iter().chain(globals).collect() }
+        let mentions: FxHashMap<Name, Mentions> = functions.into_iter().chain(globals).collect();
+        SymbolGraph { address_taken: mentions.values().flat_map(|each| &each.taken).copied().collect(), mentions }
+    }
+
+    /// Whether anything mentions `name` other than to call it.
+    pub fn is_address_taken(&self, name: Name) -> bool {
+        self.address_taken.contains(&name)
     }
 
     /// The symbols that `name` mentions.
@@ -82,13 +84,18 @@ impl Mentions {
     fn in_body(cx: &Context, body: &Body) -> Mentions {
         let (mut mentions, mut seen, mut called) = (Mentions::default(), FxHashSet::default(), FxHashSet::default());
         for op in body.all_ops() {
-            body.uses(op).filter(|value| value.is_constant()).for_each(|value| mentions.add(cx, value, &mut seen));
-            if is_call(body.kind(op))
-                && let Some(callee) = body.operands(op).first().and_then(|&callee| cx.symbol(callee))
-                && called.insert(callee)
-            {
+            let callee = body.operands(op).first().and_then(|&first| cx.symbol(first));
+            let callee = callee.filter(|_| cx.is_call(body.kind(op)));
+            if let Some(callee) = callee.filter(|&callee| called.insert(callee)) {
                 mentions.callees.push(callee);
+                mentions.all.push(callee);
             }
+            let others = body.uses(op).skip(callee.is_some().into()).filter(|value| value.is_constant());
+            others.for_each(|value| mentions.add(cx, value, &mut seen));
+        }
+        if mentions.taken.iter().any(|name| called.contains(name)) {
+            let mut is_listed = FxHashSet::default();
+            mentions.all.retain(|name| is_listed.insert(*name));
         }
         mentions
     }
@@ -96,7 +103,10 @@ impl Mentions {
     #[inline]
     fn add(&mut self, cx: &Context, constant: Value, seen: &mut FxHashSet<Value>) {
         match cx.constant_kind(constant) {
-            Some(ConstantKind::Address(name)) if seen.insert(constant) => self.all.push(name),
+            Some(ConstantKind::Address(name)) if seen.insert(constant) => {
+                self.all.push(name);
+                self.taken.push(name);
+            }
             Some(ConstantKind::Composite(operands) | ConstantKind::Expression { operands, .. })
                 if seen.insert(constant) =>
             {

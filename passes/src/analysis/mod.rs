@@ -4,13 +4,15 @@ mod address_spaces;
 mod call_graph;
 mod known_bits;
 mod loops;
+mod origins;
+pub(crate) mod parallel;
 mod union_find;
 mod uses;
 
 pub use address_spaces::{AddressSpaces, Memories};
 pub use call_graph::SymbolGraph;
-pub(crate) use call_graph::is_call;
 pub use known_bits::{KnownBits, KnownValues};
 pub use loops::{Loop, Loops};
+pub use origins::{Extent, Origin, Origins};
 pub(crate) use union_find::UnionFind;
 pub use uses::Uses;

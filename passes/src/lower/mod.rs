@@ -1,6 +1,7 @@
 //! The passes from the `llvm` dialect to the `spv` dialect that both targets share.
 
 pub(crate) mod builtins;
+pub(crate) mod constructs;
 pub(crate) mod integers;
 pub(crate) mod interface;
 pub(crate) mod intrinsics;

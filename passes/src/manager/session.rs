@@ -2,7 +2,9 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use spirula_spv::Target;
+use spirula_core::{Module, Result, Vocabulary};
+use spirula_llvm::DataLayout;
+use spirula_spv::{Target, execution_mode};
 
 use crate::note::Note;
 use crate::rewrite::Rewriting;
@@ -18,17 +20,42 @@ pub struct Session<'a> {
     pub optimize: bool,
     /// Whether to note the reasons for rewrites and requirements.
     pub explain: bool,
+    /// Whether each pass's contract is checked. The standard pipeline on a whole input keeps them without that.
+    pub checks_contracts: bool,
     notes: Mutex<Vec<Note>>,
 }
 
 impl<'a> Session<'a> {
     /// A session that optimises and does not explain.
     pub fn new(target: &'a Target, rewriting: &'a Rewriting) -> Session<'a> {
-        Session { target, rewriting, optimize: true, explain: false, notes: Mutex::default() }
+        Session { target, rewriting, optimize: true, explain: false, checks_contracts: true, notes: Mutex::default() }
     }
 
-    /// Adds a note. Code that runs on functions in parallel uses [`Scope::note`](crate::manager::driver::Scope::note), which
-    /// keeps their order fixed.
+    /// How generic passes measure the memory of `module`, and spell the accesses that they make.
+    ///
+    /// # Errors
+    /// If the module's data layout is malformed.
+    pub fn vocabulary(&self, module: &Module) -> Result<Box<dyn Vocabulary>> {
+        Ok(Box::new(DataLayout::of(module)?))
+    }
+
+    /// Whether every kernel of `module` rounds to nearest and keeps denormals, as rules and evaluators assume.
+    pub fn has_default_floats(&self, module: &Module) -> bool {
+        const MODES: [u32; 4] = [
+            execution_mode::DenormFlushToZero,
+            execution_mode::RoundingModeRTZ,
+            execution_mode::RoundingModeRTPINTEL,
+            execution_mode::RoundingModeRTNINTEL,
+        ];
+        let cx = module.context();
+        let entries =
+            module.functions().iter().flat_map(|function| cx.get_items(function.attributes, "spv.execution_modes"));
+        let mut modes = entries.filter_map(|&entry| cx.as_int(*cx.items(entry).first()?));
+        !modes.any(|mode| MODES.map(i64::from).contains(&mode))
+    }
+
+    /// Adds a note. Code that runs on functions in parallel uses [`Scope::note`](crate::driver::Scope::note),
+    /// which keeps their order fixed.
     pub fn note(&self, note: Note) {
         self.notes.lock().unwrap_or_else(PoisonError::into_inner).push(note);
     }

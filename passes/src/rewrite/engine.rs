@@ -19,7 +19,7 @@ use super::graph::Graph;
 use super::index::KindRules;
 use super::matcher::{Terms, search};
 use super::window::Window;
-use super::{FOLD_CONSTANTS, KNOWN_BITS, Rewriting};
+use super::{KNOWN_BITS, Rewriting};
 
 /// What an engine needs to know of a compilation.
 #[derive(Clone, Copy)]
@@ -72,7 +72,7 @@ impl<'a> Engine<'a> {
             stage,
             optimize,
             explains: explain,
-            folds: rewriting.is_enabled(FOLD_CONSTANTS),
+            folds: rewriting.folds_constants(),
             uses_known_bits: rewriting.is_enabled(KNOWN_BITS),
             costs: Costs::new(cx, target)?,
             kinds: cx.dialects().iter().map(|dialect| empty_slots(dialect.ops().count())).collect(),

@@ -237,6 +237,10 @@ impl Rewriting {
         self.rust_rules().map(|(name, _)| -> &str { name }).chain(self.entries().map(Entry::name))
     }
 
+    pub(crate) fn folds_constants(&self) -> bool {
+        self.is_enabled(FOLD_CONSTANTS)
+    }
+
     pub(crate) fn is_enabled(&self, name: &str) -> bool {
         !self.disabled.contains(name)
     }

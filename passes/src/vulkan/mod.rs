@@ -1,12 +1,10 @@
 //! What a Vulkan compute shader needs beyond an OpenCL kernel.
 
-mod block_arguments;
-pub(crate) mod inline;
+pub(crate) mod calls;
 pub(crate) mod interface;
 pub(crate) mod library;
 pub(crate) mod memory;
 pub mod printf_buffer;
-pub(crate) mod promote;
 mod reflection;
 pub(crate) mod structure;
 

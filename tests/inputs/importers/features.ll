@@ -83,7 +83,7 @@ entry:
   %sum = fadd nnan contract float %f, 0x7FF4000000000000
   ; => llvm.fdiv ninf arcp(
   %quotient = fdiv ninf arcp float %f, %sum
-  ; => llvm.select nsz afn(%, %, undef:f32)
+  ; => llvm.select nsz afn(%, %, poison:f32)
   %chosen = select nsz afn i1 %matched, float %sum, float poison
   ; => {mask = [-1, 5]}
   %lanes = shufflevector <4 x float> %v, <4 x float> %v, <2 x i32> <i32 poison, i32 5>

@@ -7,7 +7,6 @@ use spirula_llvm::{self as llvm, space};
 use spirula_spv as spv;
 
 use super::{AddressSpaces, Memories, is_flat, of_constant};
-use crate::analysis::is_call;
 
 /// The intrinsics whose result points where their first operand does.
 const SAME_OBJECT: &[&str] =
@@ -197,7 +196,7 @@ impl<'a> Flows<'a> {
             self.add_edges(function, body, op);
             let slot = body.operands(op).first().and_then(|&address| slots.get(&allocation_of(body, address)?));
             match (body.kind(op), slot) {
-                (kind, _) if is_call(kind) => self.add_call(function, body, op),
+                (kind, _) if self.module.context().is_call(kind) => self.add_call(function, body, op),
                 (llvm::Store, Some(&slot)) => self.pour(function, body.operands(op)[1], slot),
                 (llvm::Load, Some(&slot)) => self.results(function, body, op).for_each(|to| self.connect(slot, to.0)),
                 _ => {

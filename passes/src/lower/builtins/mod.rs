@@ -45,6 +45,11 @@ use crate::manager::driver::{Rewrite, Scope, for_each_body, remove_dead_ops, rew
 /// The builtins that a module declares, by their symbols.
 type Callees<'a> = FxHashMap<Name, Callee<'a>>;
 
+/// Whether `function` declares a builtin.
+pub(crate) fn is_builtin(cx: &spirula_core::Context, function: &spirula_core::Function) -> bool {
+    callee::recognize(cx, function).is_some()
+}
+
 pub(crate) fn lower_builtins(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let (cx, layout) = (&module.context().clone(), &DataLayout::of(module)?);
     blocks::forget_addresses(module, session)?;

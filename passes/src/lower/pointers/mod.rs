@@ -27,7 +27,8 @@ use self::constants::Constants;
 use self::types::Types;
 use crate::analysis::SymbolGraph;
 use crate::manager::Session;
-use crate::manager::driver::{for_each_body, is_worth_threads};
+use crate::analysis::parallel::is_worth_threads;
+use crate::manager::driver::for_each_body;
 
 pub(crate) fn type_pointers(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let (cx, layout, target) = (module.context().clone(), DataLayout::of(module)?, session.target);

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirula_core::{Attribute, Builder, Error, Function, Linkage, Module, Name, Op, Result, Type, Value};
 use spirula_llvm as llvm;
 
-use crate::analysis::{SymbolGraph, is_call};
+use crate::analysis::SymbolGraph;
 
 pub(super) fn refuse_recursion(module: &Module, graph: &SymbolGraph) -> Result<()> {
     let cx = module.context();
@@ -20,7 +20,8 @@ pub(super) fn refuse_recursion(module: &Module, graph: &SymbolGraph) -> Result<(
             .with_help("rewrite the recursion as a loop")
             .in_symbol(cx.text(caller));
             let calls_it = |&op: &Op| {
-                is_call(body.kind(op)) && body.operands(op).first().and_then(|&first| cx.symbol(first)) == Some(callee)
+                cx.is_call(body.kind(op))
+                    && body.operands(op).first().and_then(|&first| cx.symbol(first)) == Some(callee)
             };
             return Err(body.all_ops().find(calls_it).into_iter().fold(error, |error, op| error.at_op(cx, body, op)));
         }
@@ -58,7 +59,7 @@ pub(super) fn wrap_called_kernels(module: &mut Module, graph: &SymbolGraph) -> R
         return Ok(());
     }
     for body in module.functions_mut().iter_mut().filter_map(|function| function.body.as_mut()) {
-        for op in body.all_ops().filter(|&op| is_call(body.kind(op))).collect::<Vec<_>>() {
+        for op in body.all_ops().filter(|&op| cx.is_call(body.kind(op))).collect::<Vec<_>>() {
             if let Some(callee) = body.operands_mut(op).first_mut() {
                 *callee = moved.get(callee).copied().unwrap_or(*callee);
             }

@@ -1,6 +1,5 @@
 //! Puts functions into the shape that the other passes and the binary form expect.
 
-mod blocks;
 mod calls;
 mod edges;
 pub(crate) mod expressions;
@@ -18,7 +17,7 @@ use crate::manager::driver::for_each_body;
 /// block is listed after its dominators, and no function calls itself.
 pub(crate) fn prepare(module: &mut Module, session: &Session<'_>) -> Result<()> {
     for_each_body(module, session, |scope, body| {
-        blocks::order_blocks(body);
+        body.all_regions().into_iter().for_each(|region| body.order_blocks(region));
         expressions::expand(scope.cx, body);
         Ok(())
     })?;

@@ -3,11 +3,9 @@
 use rayon::prelude::*;
 use spirula_core::{Body, Context, Function, Global, Module, Name, Result};
 
+use crate::analysis::parallel::is_worth_threads;
 use crate::manager::Session;
 use crate::note::Note;
-
-/// Below this many operations, waking other threads costs more than it saves.
-const PARALLEL_OPS: usize = 20_000;
 
 /// What a transformation of one body can see of the rest of the module, and add to it.
 #[non_exhaustive]
@@ -94,19 +92,4 @@ pub fn for_each_body(
         notes.into_iter().for_each(|note| session.note(note));
     }
     Ok(())
-}
-
-/// What `inspect` gives for each function of `module`, in order.
-pub(crate) fn map_functions<T: Send>(module: &Module, inspect: impl Fn(&Function) -> T + Sync) -> Vec<T> {
-    let functions = module.functions();
-    if is_worth_threads(functions.iter().filter_map(|function| function.body.as_ref())) {
-        functions.par_iter().map(&inspect).collect()
-    } else {
-        functions.iter().map(inspect).collect()
-    }
-}
-
-/// Whether to work on `bodies` in parallel.
-pub(crate) fn is_worth_threads<'a>(bodies: impl Iterator<Item = &'a Body> + Clone) -> bool {
-    bodies.clone().nth(1).is_some() && bodies.map(Body::op_count).sum::<usize>() >= PARALLEL_OPS
 }

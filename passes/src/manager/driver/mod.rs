@@ -5,5 +5,4 @@ mod ops;
 pub(crate) mod split;
 
 pub use functions::{Scope, for_each_body};
-pub(crate) use functions::{is_worth_threads, map_functions};
 pub use ops::{Rewrite, remove_dead_ops, rewrite_ops};

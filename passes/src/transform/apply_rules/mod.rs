@@ -19,7 +19,6 @@ mod trees;
 mod view;
 
 use spirula_core::{Attribute, Context, Module, Result};
-use spirula_spv::execution_mode;
 
 use crate::manager::driver::for_each_body;
 use crate::manager::{Pass, Session};
@@ -68,7 +67,7 @@ fn settings<'a>(session: &Session<'a>) -> Settings<'a> {
 
 fn run(module: &mut Module, session: &Session<'_>, stage: RuleStage<'_>) -> Result<()> {
     let cx = module.context().clone();
-    let optimize = session.optimize && !changes_float_environment(module);
+    let optimize = session.optimize && session.has_default_floats(module);
     let engine = Engine::new(&cx, Settings { optimize, ..settings(session) }, stage)?;
     for_each_body(module, session, |scope, body| sweep::rewrite_body(&engine, scope, body))?;
     finish(&engine, module, session);
@@ -130,19 +129,4 @@ fn note_unused_rules(module: &Module, session: &Session<'_>) {
         };
         session.note(Note::new(NoteKind::Explanation, entry.map(Entry::place), format!("the rule `{name}` {outcome}")));
     }
-}
-
-/// Whether a kernel rounds or flushes otherwise than the rules and the evaluator assume.
-fn changes_float_environment(module: &Module) -> bool {
-    const MODES: [u32; 4] = [
-        execution_mode::DenormFlushToZero,
-        execution_mode::RoundingModeRTZ,
-        execution_mode::RoundingModeRTPINTEL,
-        execution_mode::RoundingModeRTNINTEL,
-    ];
-    let cx = module.context();
-    let entries =
-        module.functions().iter().flat_map(|function| cx.get_items(function.attributes, "spv.execution_modes"));
-    let mut modes = entries.filter_map(|&entry| cx.as_int(*cx.items(entry).first()?));
-    modes.any(|mode| MODES.map(i64::from).contains(&mode))
 }

@@ -23,7 +23,7 @@ use spirula_llvm::{DataLayout, space};
 use spirula_spv::{self as spv, Target, decoration, execution_mode};
 pub(super) use work_items::depends_on_kernel;
 
-use super::{promote, typed_pointer};
+use super::{calls, typed_pointer};
 use crate::manager::Session;
 
 /// The kernel attribute that [`reflect`](super::reflect) writes out.
@@ -71,7 +71,7 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let builtins = module.globals().iter().filter(|global| work_items::built_in_of(&cx, global).is_some());
     let builtins: FxHashSet<Name> = builtins.map(|global| global.name).collect();
     module.retain_symbols(|name| !builtins.contains(&name));
-    if has_copies { promote::run(module, session) } else { Ok(()) }
+    if has_copies { calls::promote(module, session) } else { Ok(()) }
 }
 
 /// The ids of the input's own specialisation constants.

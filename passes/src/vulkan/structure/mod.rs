@@ -19,9 +19,9 @@ use spirula_core::{Module, Region, Result};
 
 use self::loops::LoopNest;
 use self::variables::Variables;
-use super::block_arguments::remove_unused_arguments;
 use crate::manager::Session;
-use crate::manager::driver::{for_each_body, remove_dead_ops};
+use crate::manager::driver::for_each_body;
+use crate::transform::dead_code;
 
 pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     for_each_body(module, session, |scope, body| {
@@ -33,8 +33,7 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
         let has_labels = constructs::build(scope.cx, body, &nest, &mut variables)?;
         body.resolve_all();
         if has_labels || nest.has_dispatchers {
-            remove_unused_arguments(body);
-            remove_dead_ops(scope.cx, body);
+            dead_code::sweep(scope.cx, body, spirula_core::Effects::is_repeatable);
             variables.restore_dominance(scope.cx, body)?;
         }
         variables.declare(body);
