@@ -316,7 +316,8 @@ impl Compiler {
                 record::write(module, &target, self.level_of(module))?;
             }
             let validates = self.verify_each || self.is_extended() || !emit::validation::is_plain_llvm(module);
-            self.pipeline_at(&target, self.level_of(module))?.run(module, &session, |pass, module| self.after(pass, module))?;
+            self.pipeline_at(&target, self.level_of(module))?
+                .run(module, &session, |pass, module| self.after(pass, module))?;
             if validates {
                 info_span!("stage", name = "verify").in_scope(|| emit::validation::validate(module, &target))?;
             }

@@ -55,7 +55,9 @@ impl FileTest {
             return Err("the file has no `RUN:` line".into());
         }
         for command in commands {
-            if let Some(producer) = command.strip_suffix(WHOLE_OUTPUT).filter(|_| env::var_os("SPIRULA_BLESS").is_some()) {
+            if let Some(producer) =
+                command.strip_suffix(WHOLE_OUTPUT).filter(|_| env::var_os("SPIRULA_BLESS").is_some())
+            {
                 self.bless(&self.shell(producer)?)?;
             }
             self.shell(command)?;
@@ -70,7 +72,8 @@ impl FileTest {
         let llvm = PathBuf::from(env::var_os("LLVM_SYS_221_PREFIX").unwrap_or_default());
         let spirula = Path::new(env!("CARGO_BIN_EXE_spirula")).with_file_name("");
         let path = env::var_os("PATH").unwrap_or_default();
-        let folders = [spirula, llvm.join("bin"), tools.join("validator/bin")].into_iter().chain(env::split_paths(&path));
+        let folders =
+            [spirula, llvm.join("bin"), tools.join("validator/bin")].into_iter().chain(env::split_paths(&path));
         let done = Command::new("bash")
             .args(["-o", "pipefail", "-c", &command.replace("%s", "\"$0\"").replace("%t", "\"$1\"")])
             .args([self.path.file_name().unwrap_or_default(), self.scratch.path().join("t").as_os_str()])
@@ -85,7 +88,8 @@ impl FileTest {
 
     /// Replaces the file's `CHECK` lines by `output`, less the lines that only record how it was made.
     fn bless(&self, output: &str) -> Result<(), Failed> {
-        let is_check = |line: &str| ["CHECK:", "CHECK-NEXT", "CHECK{"].iter().any(|name| self.directive(line, name).is_some());
+        let is_check =
+            |line: &str| ["CHECK:", "CHECK-NEXT", "CHECK{"].iter().any(|name| self.directive(line, name).is_some());
         let input: Vec<&str> = self.text.lines().filter(|line| !is_check(line)).collect();
         let mut text = format!("{}\n\n", input.join("\n").trim_end());
         let mut follows_a_check = false;

@@ -2,7 +2,8 @@
 
 use spirula::Result;
 use spirula::ir::{
-    Attribute, AttributeKind, BigUint, Context, Effects, Evaluation, Inspection, Interface, Outcome, Type, TypeKind, Verification, dialect,
+    Attribute, AttributeKind, BigUint, Context, Effects, Evaluation, Inspection, Interface, Outcome, Type, TypeKind,
+    Verification, dialect,
 };
 
 dialect! {

@@ -26,8 +26,8 @@ use spirula_spv::{self as spv, Target, decoration};
 use self::constants::Constants;
 use self::types::Types;
 use crate::analysis::SymbolGraph;
-use crate::manager::Session;
 use crate::analysis::parallel::is_worth_threads;
+use crate::manager::Session;
 use crate::manager::driver::for_each_body;
 
 pub(crate) fn type_pointers(module: &mut Module, session: &Session<'_>) -> Result<()> {
