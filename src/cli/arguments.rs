@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use super::run;
+
 const EXAMPLES: &str = "\
 Examples:
   spirula compile kernel.mlir -o kernel.spv
@@ -12,6 +14,7 @@ Examples:
   spirula compile --profile pocl -j 8 a.bc b.bc c.bc -o folder
   spirula compile --target vulkan --reflect kernel.json kernel.ll -o kernel.spv
   spirula compile --rules my.rules --cost spv.IMul=100 --explain kernel.ll -o kernel.spv
+  spirula run kernel.ll --global 1024 --arg 2.5 --arg x.npy --arg zeros:f32:1024
   spirula rules check my.rules
   spirula lift kernel.spv -o kernel.ll
 
@@ -32,6 +35,11 @@ pub(super) enum Command {
     Compile(Compile),
     /// Run chosen passes, and print the IR
     Opt(Opt),
+    /// Run a kernel, in the interpreter or on a driver
+    #[command(after_help = run::EXAMPLES)]
+    Run(run::Run),
+    /// List the devices that can run kernels
+    Devices(run::Devices),
     /// List the passes, in order
     Passes(Passes),
     /// List or check rewrite rules
@@ -181,6 +189,16 @@ pub(super) struct Options {
     /// Verify the IR after every pass
     #[arg(long, help_heading = "Inspection")]
     pub(super) verify_each: bool,
+}
+
+impl Options {
+    /// Whether any of them would change, or tell about, the code that the passes make.
+    pub(super) fn asks_for_compilation(&self) -> bool {
+        let names_rules = !self.rules.is_empty() || !self.disable_rule.is_empty() || !self.why_not.is_empty();
+        let inspects = self.explain || self.egraph.is_some() || !self.print_after.is_empty();
+        let watches = self.time_passes || self.verify_each;
+        self.level.is_some() || self.target != TargetOptions::default() || names_rules || inspects || watches
+    }
 }
 
 #[derive(Args, Default, PartialEq)]

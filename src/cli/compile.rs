@@ -78,18 +78,21 @@ fn compile_file(compiler: &Compiler, arguments: &Compile, job: &Job<'_>) -> Resu
     Ok(notes)
 }
 
-/// Reads `input`. Its target, and so the passes that `--print-after` may name, are only known afterwards.
 fn import(compiler: &Compiler, options: &Options, input: &Path) -> Result<Module> {
-    let name = files::name(input);
-    let module = compiler.import(&name, &files::read(input)?)?;
+    import_bytes(compiler, options, &files::name(input), &files::read(input)?)
+}
+
+/// The input's target, and so the passes that `--print-after` may name, are only known once it has been read.
+pub(super) fn import_bytes(compiler: &Compiler, options: &Options, name: &str, bytes: &[u8]) -> Result<Module> {
+    let module = compiler.import(name, bytes)?;
     for pass in options.print_after.iter().filter(|&pass| pass != "all") {
-        compiler.pipeline(&in_file(&name, compiler.target_of(&module))?)?.pass(pass)?;
+        compiler.pipeline(&in_file(name, compiler.target_of(&module))?)?.pass(pass)?;
     }
     Ok(module)
 }
 
 /// Writes the notes that are graphs to `path`, and returns the others.
-fn write_graphs(notes: Vec<Note>, path: Option<&Path>) -> Result<Vec<Note>> {
+pub(super) fn write_graphs(notes: Vec<Note>, path: Option<&Path>) -> Result<Vec<Note>> {
     let (graphs, others): (Vec<Note>, _) = notes.into_iter().partition(|note| note.kind == NoteKind::Graph);
     if let Some(path) = path {
         files::write(path, graphs.iter().flat_map(|graph| [&graph.message, "\n"]).collect::<String>().as_bytes())?;
@@ -132,9 +135,9 @@ fn conclude(result: Result<Vec<Note>>) -> Status {
     })
 }
 
-fn timed(options: &Options, run: impl FnOnce() -> Result<Status>) -> Result<Status> {
+pub(super) fn timed<T>(options: &Options, run: impl FnOnce() -> Result<T>) -> Result<T> {
     let timing = options.time_passes.then(Timing::start).transpose()?;
-    let status = run();
+    let outcome = run();
     timing.iter().for_each(files::report);
-    status
+    outcome
 }

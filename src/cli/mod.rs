@@ -5,6 +5,7 @@ mod compile;
 mod files;
 mod passes;
 mod rules;
+mod run;
 mod settings;
 mod timing;
 
@@ -60,6 +61,8 @@ fn dispatch(compiler: Compiler, command: Command) -> Result<Status> {
     match command {
         Command::Compile(arguments) => return compile::compile(compiler, &arguments),
         Command::Opt(arguments) => return compile::opt(compiler, &arguments),
+        Command::Run(arguments) => return run::run(compiler, &arguments),
+        Command::Devices(arguments) => return run::devices(&arguments),
         Command::Rules(command) => return rules::run(&compiler, command),
         Command::Passes(options) => passes::list(compiler, &options)?,
         Command::Dis(paths) => {

@@ -37,6 +37,10 @@ pub struct Launch {
     pub global_offset: Vec<usize>,
     /// One for each parameter, in order.
     pub arguments: Vec<Argument>,
+    /// Vulkan: the bytes that the calls of `printf` may fill, 1 MiB at first.
+    pub printf_buffer_size: usize,
+    /// Vulkan: the bytes of the work-group memory that the module declares without a length.
+    pub unsized_local: Option<usize>,
 }
 
 /// The sizes of a [`Launch`] in all three dimensions.
@@ -63,8 +67,16 @@ impl Grid {
 impl Launch {
     /// One work item, without arguments.
     pub fn new(kernel: &str) -> Launch {
-        let (global_size, global_offset) = (vec![1], Vec::new());
-        Launch { kernel: kernel.into(), global_size, local_size: None, global_offset, arguments: Vec::new() }
+        let (global_size, global_offset, arguments) = (vec![1], Vec::new(), Vec::new());
+        Launch {
+            kernel: kernel.into(),
+            global_size,
+            local_size: None,
+            global_offset,
+            arguments,
+            printf_buffer_size: 1 << 20,
+            unsized_local: None,
+        }
     }
 
     /// Sets the number of work items.
@@ -83,6 +95,18 @@ impl Launch {
     #[must_use]
     pub fn global_offset(self, offset: &[usize]) -> Launch {
         Launch { global_offset: offset.into(), ..self }
+    }
+
+    /// Sets the bytes that the calls of `printf` may fill on Vulkan.
+    #[must_use]
+    pub fn printf_buffer(self, bytes: usize) -> Launch {
+        Launch { printf_buffer_size: bytes, ..self }
+    }
+
+    /// Sets the bytes of the work-group memory that a Vulkan module declares without a length.
+    #[must_use]
+    pub fn unsized_local(self, bytes: usize) -> Launch {
+        Launch { unsized_local: Some(bytes), ..self }
     }
 
     /// Adds an argument.
@@ -124,6 +148,8 @@ pub struct Results {
     pub contents: Vec<Vec<u8>>,
     /// What the kernel wrote with `printf`. An OpenCL driver writes to the process's standard output instead.
     pub printed: String,
+    /// Vulkan: how many calls of `printf` found its buffer full, and printed nothing.
+    pub dropped_prints: u32,
 }
 
 impl Results {

@@ -1,16 +1,21 @@
 //! Runs kernels, in the interpreter or on a driver.
 //!
 //! A [`Program`] is a module that is ready for one [`Device`]. It runs a [`Launch`], which holds the bytes of each
-//! argument, and gives [`Results`].
+//! argument, and gives [`Results`]. A [`Kernel`] says what its parameters take, and makes a launch's arguments from
+//! numbers and [`Array`]s.
 
+mod array;
 mod describe;
 mod device;
 mod image;
+mod input;
 mod interpreted;
 mod kernel;
 mod launch;
 #[cfg(not(feature = "drivers"))]
 mod no_drivers;
+mod npy;
+mod numbers;
 #[cfg(feature = "drivers")]
 mod opencl;
 mod program;
@@ -19,17 +24,24 @@ mod timing;
 #[cfg(feature = "drivers")]
 mod vulkan;
 
+pub use array::{Array, Element};
 pub use device::Device;
 pub use image::{Addressing, Image, Sampler, channel_order, channel_type};
+pub use input::Input;
 pub use kernel::{ImageShape, Kernel, Layout, Memref, Number, Parameter, ParameterKind};
 pub use launch::{Argument, Grid, Launch, Results};
 #[cfg(not(feature = "drivers"))]
 use no_drivers::{opencl, vulkan};
 pub use program::Program;
+pub(crate) use program::is_binary;
 pub(crate) use reflection::reflect;
 pub use timing::Timing;
 
 use crate::{Error, ErrorKind};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/running.md")]
+struct RunningPage;
 
 fn usage(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Usage, message)

@@ -10,6 +10,7 @@ use spirula_passes::requirements::Resolution;
 use spirula_spv::capability;
 
 use super::{ImageShape, Kernel, Layout, Parameter, ParameterKind, describe};
+use crate::reflection::{Globals, Printf};
 use crate::{Error, Result, Target};
 
 /// A kernel's description nests no deeper than this. Shared attributes could nest into a tree of any size.
@@ -20,6 +21,8 @@ const DESCRIPTION_DEPTH: usize = 4;
 pub(super) struct Reflection {
     pub(super) kernels: Vec<Shader>,
     pub(super) features: Vec<String>,
+    pub(super) printf: Option<Printf>,
+    pub(super) globals: Option<Globals>,
 }
 
 /// One entry point.
@@ -34,6 +37,20 @@ pub(super) struct Shader {
     pub(super) arguments: Vec<ShaderArgument>,
     pub(super) samplers: Vec<ConstantSampler>,
     pub(super) spec_constants: Vec<Question>,
+    pub(super) unsized_local: Option<UnsizedLocal>,
+    pub(super) printf_buffer: Option<AddressField>,
+    pub(super) globals_buffer: Option<AddressField>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct UnsizedLocal {
+    pub(super) spec_id: u32,
+}
+
+/// Where in the argument block a buffer's address goes.
+#[derive(Deserialize)]
+pub(super) struct AddressField {
+    pub(super) offset: usize,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -67,7 +84,7 @@ pub(super) enum Passing {
 #[derive(Clone, Copy, Deserialize)]
 pub(super) struct ImageBinding {
     pub(super) binding: u32,
-    /// Data that does not state it is taken to mean 2.
+    /// 2 unless it is stated.
     dimensions: Option<usize>,
     #[serde(default)]
     arrayed: u8,

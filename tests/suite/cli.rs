@@ -16,10 +16,10 @@ const ARITHMETIC: &str = include_str!("../../fuzz/seeds/arithmetic.sir");
 const MEMORY: &str = include_str!("../../fuzz/seeds/memory.sir");
 
 /// A working folder that starts with a few inputs in it.
-struct Folder(TempDir);
+pub struct Folder(TempDir);
 
 impl Folder {
-    fn new() -> Folder {
+    pub fn new() -> Folder {
         let folder = Folder(TempDir::new().unwrap());
         folder.write("scale.ll", SCALE);
         folder.write("nine.rules", TIMES_NINE);
@@ -29,49 +29,49 @@ impl Folder {
         folder
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
 
-    fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::write(self.path(name), content).unwrap();
     }
 
-    fn read(&self, name: &str) -> Vec<u8> {
+    pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }
 
-    fn command(&self, arguments: &str) -> Command {
+    pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_spirula"));
         command.current_dir(&self.0).args(arguments.split(' '));
         command
     }
 
     #[track_caller]
-    fn exits(&self, status: i32, arguments: &str) -> Output {
+    pub fn exits(&self, status: i32, arguments: &str) -> Output {
         let output = self.command(arguments).output().unwrap();
         assert_eq!(output.status.code(), Some(status), "{arguments}\n{}", String::from_utf8_lossy(&output.stderr));
         output
     }
 
     #[track_caller]
-    fn bytes(&self, arguments: &str) -> Vec<u8> {
+    pub fn bytes(&self, arguments: &str) -> Vec<u8> {
         self.exits(0, arguments).stdout
     }
 
     #[track_caller]
-    fn text(&self, arguments: &str) -> String {
+    pub fn text(&self, arguments: &str) -> String {
         String::from_utf8(self.bytes(arguments)).unwrap()
     }
 
     #[track_caller]
-    fn messages(&self, status: i32, arguments: &str) -> String {
+    pub fn messages(&self, status: i32, arguments: &str) -> String {
         String::from_utf8(self.exits(status, arguments).stderr).unwrap()
     }
 }
 
 #[track_caller]
-fn assert_contains(text: &str, wanted: &str) {
+pub fn assert_contains(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "no `{wanted}` in:\n{text}");
 }
 

@@ -13,6 +13,7 @@ mod reader;
 mod released;
 mod robustness;
 mod rules;
+mod run;
 mod support;
 mod validation;
 mod vulkan;

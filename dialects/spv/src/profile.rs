@@ -101,6 +101,11 @@ impl Target {
         Ok(target)
     }
 
+    /// A profile that describes it whole.
+    pub fn to_toml(&self) -> String {
+        toml::to_string(self).expect("a target is a table of what TOML has")
+    }
+
     /// Checks the names of its extensions, capabilities and operations. The cost of an operation of a user's dialect
     /// is not checked.
     ///

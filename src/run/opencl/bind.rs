@@ -95,7 +95,7 @@ impl Bound for Enqueued<'_> {
 
     fn results(self: Box<Self>) -> Result<Results> {
         let contents = self.objects.iter().map(|object| object.read(&self.queue)).collect::<Result<_, _>>();
-        Ok(Results { contents: contents.map_err(failure("read the results"))?, printed: String::new() })
+        Ok(Results { contents: contents.map_err(failure("read the results"))?, ..Results::default() })
     }
 }
 

@@ -11,7 +11,9 @@ use super::gpu::{Gpu, Objects};
 use super::memory::Resource;
 use super::pipeline::Constants;
 use crate::run::reflection::{ArgumentBlock, ConstantSampler, Passing, Question, Shader};
-use crate::run::{Addressing, Argument, Image, Kernel, Launch, ParameterKind, Sampler, channel_order, channel_type};
+use crate::run::{
+    Addressing, Argument, Image, Kernel, Launch, ParameterKind, Sampler, channel_order, channel_type, usage,
+};
 use crate::{Error, Result};
 
 /// The reflection data's names for what a read outside an image gives.
@@ -74,6 +76,13 @@ impl Arguments {
         }
         for question in &shader.spec_constants {
             all.constants.push((question.spec_id, answer(question, launch)?));
+        }
+        if let Some(memory) = &shader.unsized_local {
+            let size = launch.unsized_local.filter(|&size| size > 0).ok_or_else(|| {
+                usage(format!("`{}` has work-group memory without a length, and no size was given", kernel.name))
+                    .with_help("give `--unsized-local BYTES`")
+            })?;
+            all.constants.push((memory.spec_id, size as u32));
         }
         let grid = launch.grid();
         for (ids, numbers) in

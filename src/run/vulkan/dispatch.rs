@@ -9,7 +9,7 @@ use ash::vk;
 use super::arguments::Arguments;
 use super::gpu::Gpu;
 use super::pipeline::{Pipeline, STAGE};
-use super::{Loaded, failure};
+use super::{Loaded, failure, runtime};
 use crate::run::device::Bound;
 use crate::run::kernel::sizes;
 use crate::run::reflection::Shader;
@@ -25,6 +25,8 @@ pub(super) struct Dispatch<'a> {
     set: Option<vk::DescriptorSet>,
     /// For the times before and after the kernel, if the queue can tell them.
     clock: Option<vk::QueryPool>,
+    /// Which of the resources is the buffer of `printf`.
+    printf: Option<usize>,
 }
 
 impl<'a> Dispatch<'a> {
@@ -36,11 +38,12 @@ impl<'a> Dispatch<'a> {
     ) -> Result<Dispatch<'a>> {
         check_limits(loaded.gpu(), shader, launch)?;
         let mut arguments = Arguments::new(loaded.gpu(), shader, kernel, launch)?;
+        let printf = runtime::pass(&mut arguments, shader, launch, loaded.globals)?;
         arguments.close_block(shader).map_err(failure("take the arguments"))?;
         let pipeline = loaded.pipeline(shader, &arguments).map_err(failure("compile the shader"))?;
         let set = descriptor_set(&pipeline, &mut arguments).map_err(failure("make the descriptors"))?;
         let clock = clock(&mut arguments).map_err(failure("make a timer"))?;
-        Ok(Dispatch { loaded, launch, pipeline, arguments, set, clock })
+        Ok(Dispatch { loaded, launch, pipeline, arguments, set, clock, printf })
     }
 
     fn record(&self, commands: vk::CommandBuffer) {
@@ -92,6 +95,9 @@ impl Bound for Dispatch<'_> {
         let download = |commands| resources.iter().for_each(|(_, resource)| resource.download(gpu, commands));
         gpu.submit(download).map_err(failure("read the results"))?;
         let mut results = Results { contents: vec![Vec::new(); self.launch.arguments.len()], ..Results::default() };
+        if let Some(position) = self.printf {
+            runtime::read_printed(self.loaded.reflection.printf.as_ref(), resources[position].1.bytes(), &mut results)?;
+        }
         for (argument, resource) in resources {
             if let Some(index) = *argument {
                 results.contents[index] = resource.bytes().to_vec();
@@ -112,7 +118,8 @@ fn check_limits(gpu: &Gpu, shader: &Shader, launch: &Launch) -> Result<()> {
         Err(Error::limit(format!("{what} is {}, and the device's `{name}` is {}", sizes(asked), sizes(&limit))))
     };
     let local_bytes = |argument: &Argument| if let Argument::Local(size) = argument { *size } else { 0 };
-    let local_memory = launch.arguments.iter().map(local_bytes).fold(0, usize::saturating_add);
+    let local_memory =
+        launch.arguments.iter().map(local_bytes).fold(launch.unsized_local.unwrap_or(0), usize::saturating_add);
     let items = grid.local_size.iter().product();
     within("the local size", &grid.local_size, "maxComputeWorkGroupSize", &limits.max_compute_work_group_size)?;
     within(

@@ -38,9 +38,6 @@ pub(super) struct Resource {
     size: usize,
 }
 
-// SAFETY: only the resource's owner touches the mapped memory.
-unsafe impl Send for Resource {}
-
 #[derive(Clone, Copy)]
 enum Place {
     Buffer(vk::Buffer),

@@ -9,6 +9,7 @@ mod gpu;
 mod memory;
 mod pipeline;
 mod profile;
+mod runtime;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -29,6 +30,8 @@ use crate::{Error, Result};
 struct Loaded {
     module: vk::ShaderModule,
     reflection: Reflection,
+    /// The device address of the variables in global memory, or 0.
+    globals: u64,
     /// By the kernel's name, so that a second launch of the same sizes compiles nothing.
     pipelines: Mutex<FxHashMap<(String, Constants), Arc<Pipeline>>>,
     objects: Objects,
@@ -50,7 +53,8 @@ pub(super) fn load(number: usize, words: &[u32], reflection: Reflection) -> Resu
         let module = gpu.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(words), None);
         objects.keep(module.map_err(failure("read the module"))?, ash::Device::destroy_shader_module)
     };
-    Ok(Box::new(Loaded { module, reflection, pipelines: Mutex::default(), objects }))
+    let globals = reflection.globals.as_ref().map_or(Ok(0), |globals| runtime::place_globals(&mut objects, globals))?;
+    Ok(Box::new(Loaded { module, reflection, globals, pipelines: Mutex::default(), objects }))
 }
 
 impl Loaded {

@@ -15,7 +15,7 @@ pub use spirula::run::{Argument, Image, Launch, Results};
 use spirula::{Compiler, Error, Output, Target};
 
 pub use self::assembly::Assembly;
-pub use self::drivers::{run, run_all, run_on};
+pub use self::drivers::{run, run_all, run_on, with_driver};
 
 const HOW_TO_INSTALL: &str = "`scripts/test` installs the test tools";
 

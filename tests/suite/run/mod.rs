@@ -1,0 +1,4 @@
+//! Running kernels: arrays, arguments, and the commands that take them.
+
+mod arrays;
+mod command;
