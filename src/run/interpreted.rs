@@ -5,18 +5,8 @@ use std::time::{Duration, Instant};
 use spirula_core::Module;
 
 use super::device::{Bound, Host};
-use super::{Kernel, Launch, Results};
+use super::{Kernel, Launch, Results, interpreter};
 use crate::Result;
-
-pub(super) const DEFAULT_STEP_LIMIT: u64 = u64::MAX;
-
-mod interpreter {
-    use super::{Launch, Module, Result, Results};
-
-    pub(super) fn run(_: &Module, _: &Launch, _: u64) -> Result<Results> {
-        Err(crate::Error::unsupported("there is no interpreter yet"))
-    }
-}
 
 pub(super) struct Interpreted {
     pub(super) module: Module,

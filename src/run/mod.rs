@@ -10,6 +10,7 @@ mod device;
 mod image;
 mod input;
 mod interpreted;
+mod interpreter;
 mod kernel;
 mod launch;
 #[cfg(not(feature = "drivers"))]
@@ -20,6 +21,7 @@ mod numbers;
 mod opencl;
 mod program;
 mod reflection;
+mod specialization;
 mod timing;
 #[cfg(feature = "drivers")]
 mod vulkan;
@@ -28,6 +30,7 @@ pub use array::{Array, Element};
 pub use device::Device;
 pub use image::{Addressing, Image, Sampler, channel_order, channel_type};
 pub use input::Input;
+pub use interpreter::check_each;
 pub use kernel::{ImageShape, Kernel, Layout, Memref, Number, Parameter, ParameterKind};
 pub use launch::{Argument, Grid, Launch, Results};
 #[cfg(not(feature = "drivers"))]

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use spirula_core::Module;
 
 use super::device::{Bound, Host};
-use super::interpreted::{DEFAULT_STEP_LIMIT, Interpreted};
+use super::interpreted::Interpreted;
+use super::interpreter::DEFAULT_STEP_LIMIT;
 use super::kernel::{choose_local_size, sizes};
 use super::reflection::Reflection;
 use super::{Device, Kernel, Launch, Results, Timing, describe, timing, usage};
@@ -216,7 +217,7 @@ fn run_until(compiler: &Compiler, module: &mut Module, end: impl Fn(&[&str]) -> 
     compiler.run_passes(module, Some(&wanted.map(|pass| pass.name()).collect::<Vec<_>>()))
 }
 
-fn find_kernel<'a>(kernels: &'a [Kernel], name: Option<&str>) -> Result<&'a Kernel> {
+pub(super) fn find_kernel<'a>(kernels: &'a [Kernel], name: Option<&str>) -> Result<&'a Kernel> {
     let names = || kernels.iter().map(|kernel| kernel.name.as_str());
     let listed = || format!("the kernels are {}", names().collect::<Vec<_>>().join(", "));
     match (name, kernels) {
@@ -229,7 +230,7 @@ fn find_kernel<'a>(kernels: &'a [Kernel], name: Option<&str>) -> Result<&'a Kern
     }
 }
 
-fn complete<'a>(device: Device, kernel: &Kernel, launch: &'a Launch) -> Result<Cow<'a, Launch>> {
+pub(super) fn complete<'a>(device: Device, kernel: &Kernel, launch: &'a Launch) -> Result<Cow<'a, Launch>> {
     kernel.check_arguments(&launch.arguments)?;
     let mut local_size = kernel.stated_local_size(launch)?;
     // An OpenCL driver chooses a size itself, and may allow a smaller last work-group.

@@ -147,7 +147,7 @@ impl Passing {
     }
 }
 
-fn to_json(cx: &Context, attribute: Attribute, depth: usize) -> Json {
+pub(super) fn to_json(cx: &Context, attribute: Attribute, depth: usize) -> Json {
     let nested = |item| to_json(cx, item, depth - 1);
     match cx.attribute_kind(attribute) {
         AttributeKind::Int(number) => number.into(),

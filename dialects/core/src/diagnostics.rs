@@ -118,6 +118,13 @@ impl Error {
         }
     }
 
+    /// Puts `introduction` and a colon before its message.
+    #[must_use]
+    pub fn introduced_by(mut self, introduction: &str) -> Error {
+        self.0.message = format!("{introduction}: {}", self.0.message);
+        self
+    }
+
     /// Gives the position in a file.
     #[must_use]
     pub fn at(mut self, place: Place) -> Error {

@@ -10,18 +10,16 @@ use super::failure;
 use super::gpu::{Gpu, Objects};
 use super::memory::Resource;
 use super::pipeline::Constants;
-use crate::run::reflection::{ArgumentBlock, ConstantSampler, Passing, Question, Shader};
-use crate::run::{
-    Addressing, Argument, Image, Kernel, Launch, ParameterKind, Sampler, channel_order, channel_type, usage,
-};
+use crate::run::reflection::{ArgumentBlock, Passing, Shader};
+use crate::run::{Addressing, Argument, Image, Kernel, Launch, ParameterKind, Sampler};
 use crate::{Error, Result};
 
-/// The reflection data's names for what a read outside an image gives.
-const ADDRESS_MODES: &[(&str, Addressing, vk::SamplerAddressMode)] = &[
-    ("clamp_to_edge", Addressing::ClampToEdge, vk::SamplerAddressMode::CLAMP_TO_EDGE),
-    ("clamp_to_border", Addressing::Clamp, vk::SamplerAddressMode::CLAMP_TO_BORDER),
-    ("repeat", Addressing::Repeat, vk::SamplerAddressMode::REPEAT),
-    ("mirrored_repeat", Addressing::MirroredRepeat, vk::SamplerAddressMode::MIRRORED_REPEAT),
+/// Vulkan's names for what a read outside an image gives.
+const ADDRESS_MODES: &[(Addressing, vk::SamplerAddressMode)] = &[
+    (Addressing::ClampToEdge, vk::SamplerAddressMode::CLAMP_TO_EDGE),
+    (Addressing::Clamp, vk::SamplerAddressMode::CLAMP_TO_BORDER),
+    (Addressing::Repeat, vk::SamplerAddressMode::REPEAT),
+    (Addressing::MirroredRepeat, vk::SamplerAddressMode::MIRRORED_REPEAT),
 ];
 
 pub(super) struct Descriptor {
@@ -72,24 +70,9 @@ impl Arguments {
             all.add(shader.arguments[index].passing, &kind, &launch.arguments[index], &action)?;
         }
         for sampler in &shader.samplers {
-            all.add_sampler(sampler.binding, constant_sampler(sampler)?).map_err(failure("make a sampler"))?;
+            all.add_sampler(sampler.binding, sampler.sampler()?).map_err(failure("make a sampler"))?;
         }
-        for question in &shader.spec_constants {
-            all.constants.push((question.spec_id, answer(question, launch)?));
-        }
-        if let Some(memory) = &shader.unsized_local {
-            let size = launch.unsized_local.filter(|&size| size > 0).ok_or_else(|| {
-                usage(format!("`{}` has work-group memory without a length, and no size was given", kernel.name))
-                    .with_help("give `--unsized-local BYTES`")
-            })?;
-            all.constants.push((memory.spec_id, size as u32));
-        }
-        let grid = launch.grid();
-        for (ids, numbers) in
-            [(shader.workgroup_size_spec_ids, grid.local_size), (shader.global_offset_spec_ids, grid.global_offset)]
-        {
-            all.constants.extend(ids.into_iter().flatten().zip(numbers.map(|number| number as u32)));
-        }
+        all.constants = shader.specialization(launch)?;
         Ok(all)
     }
 
@@ -107,7 +90,7 @@ impl Arguments {
             (Passing::Buffer { offset }, Argument::SameBuffer(other)) => {
                 self.put(offset, &self.addresses[*other].to_le_bytes())?
             }
-            (Passing::Local { spec_id }, Argument::Local(size)) => self.constants.push((spec_id, *size as u32)),
+            (Passing::Local { .. }, Argument::Local(_)) => {}
             (Passing::Sampler { binding }, Argument::Sampler(sampler)) => {
                 self.add_sampler(binding, *sampler).map_err(failure(action))?;
             }
@@ -166,7 +149,7 @@ impl Arguments {
 
     fn add_sampler(&mut self, binding: u32, settings: Sampler) -> VkResult<()> {
         let filter = if settings.is_linear { vk::Filter::LINEAR } else { vk::Filter::NEAREST };
-        let mode = ADDRESS_MODES.iter().find(|row| row.1 == settings.addressing).unwrap_or(&ADDRESS_MODES[0]).2;
+        let mode = ADDRESS_MODES.iter().find(|row| row.0 == settings.addressing).unwrap_or(&ADDRESS_MODES[0]).1;
         let info = vk::SamplerCreateInfo::default()
             .mag_filter(filter)
             .min_filter(filter)
@@ -224,25 +207,5 @@ fn image_descriptor(passing: Passing) -> Option<(u32, DescriptorType)> {
         Passing::UniformTexelBuffer { binding } => Some((binding, DescriptorType::UNIFORM_TEXEL_BUFFER)),
         Passing::StorageTexelBuffer { binding } => Some((binding, DescriptorType::STORAGE_TEXEL_BUFFER)),
         _ => None,
-    }
-}
-
-fn constant_sampler(described: &ConstantSampler) -> Result<Sampler> {
-    let addressing = ADDRESS_MODES.iter().find(|row| row.0 == described.address_mode).ok_or_else(mismatch)?.1;
-    Ok(Sampler {
-        is_normalized: described.coordinates == "normalized",
-        addressing,
-        is_linear: described.filter == "linear",
-    })
-}
-
-fn answer(question: &Question, launch: &Launch) -> Result<u32> {
-    match (question.meaning.as_str(), question.argument.and_then(|index| launch.arguments.get(index))) {
-        ("work_dimensions", _) => Ok(launch.global_size.len() as u32),
-        ("channel_order", Some(Argument::Image(image))) => Ok(image.channel_order - channel_order::R),
-        ("channel_data_type", Some(Argument::Image(image))) => {
-            Ok(image.channel_type.wrapping_sub(channel_type::SNORM_INT8))
-        }
-        (meaning, _) => Err(Error::invalid(format!("the shader asks for `{meaning}`, which this host cannot answer"))),
     }
 }
