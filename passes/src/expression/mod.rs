@@ -11,7 +11,7 @@
 //! Nothing else is simplified. `x + 0` is built, and is left to the rule `add-zero`.
 //!
 //! A number takes the type of the term beside it, in every lane. Integer `/`, `%` and `>>` are unsigned, and float
-//! operations are strict.
+//! operations are strict. Floats have no `%`.
 //!
 //! ```
 //! use spirula_core::{Builder, Context, Function, Type};
@@ -35,6 +35,7 @@
 mod booleans;
 mod control;
 mod fold;
+mod memory;
 mod operators;
 mod term;
 
@@ -46,6 +47,7 @@ use spirula_core::{Attribute, Block, Builder, Context, Flags, Op, OpKind, Traits
 use spirula_spv as spv;
 
 pub(crate) use self::fold::fold;
+pub(crate) use self::memory::access;
 pub use self::term::{IntoTerm, Term};
 
 /// Hides the builder's own lifetime, so that a term has only one.

@@ -26,7 +26,7 @@ binary_operators! {
     Sub sub: ISub, FSub;
     Mul mul: IMul, FMul;
     Div div: UDiv, FDiv;
-    Rem rem: UMod, FRem;
+    Rem rem: UMod;
     BitAnd bitand: BitwiseAnd;
     BitOr bitor: BitwiseOr;
     BitXor bitxor: BitwiseXor;

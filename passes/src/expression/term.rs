@@ -1,6 +1,7 @@
 //! A value that is being computed with, and what can be asked of it.
 
-use spirula_core::{BigUint, Context, OpKind, Type, Value};
+use smallvec::SmallVec;
+use spirula_core::{BigUint, Context, Flags, OpKind, Type, Value};
 use spirula_spv as spv;
 
 use super::Code;
@@ -98,6 +99,11 @@ impl<'c> Term<'c> {
         self.code.op(kind, self.ty, &[self.value, self.like(other).value])
     }
 
+    /// The binary operation `kind` with `flags`, whose result has this term's type.
+    pub fn combine_with(self, kind: OpKind, flags: Flags, other: impl IntoTerm) -> Term<'c> {
+        self.code.op_with_flags(kind, flags, self.ty, &[self.value, self.like(other).value])
+    }
+
     /// Shifted right, filling with the sign.
     pub fn shift_signed(self, amount: impl IntoTerm) -> Term<'c> {
         self.combine(spv::ShiftRightArithmetic, amount)
@@ -117,6 +123,11 @@ impl<'c> Term<'c> {
     /// Cut or sign-extended to lanes of `width` bits.
     pub fn resize_signed(self, width: u32) -> Term<'c> {
         self.convert(if width > self.width() { spv::SConvert } else { spv::UConvert }, self.code.cx.int_type(width))
+    }
+
+    /// Cut or extended to lanes of `width` bits, with the sign if `is_signed`.
+    pub fn resize_as(self, is_signed: bool, width: u32) -> Term<'c> {
+        if is_signed { self.resize_signed(width) } else { self.resize(width) }
     }
 
     /// The same bits as a `ty`.
@@ -157,6 +168,20 @@ impl<'c> Term<'c> {
     /// Each of its lanes.
     pub fn lanes(self) -> impl Iterator<Item = Term<'c>> {
         (0..self.lane_count()).map(move |lane| self.member(lane))
+    }
+
+    /// The vector of the lanes `picks` of this vector and `second`, laid end to end.
+    pub fn shuffle(self, second: Term<'c>, picks: impl IntoIterator<Item = u32>) -> Term<'c> {
+        let cx = self.code.cx;
+        let picks = picks.into_iter().map(|pick| cx.literal(pick));
+        let operands: SmallVec<[Value; 18]> = [self.value, second.value].into_iter().chain(picks).collect();
+        let ty = cx.vector_type(cx.scalar_type(self.ty), operands.len() as u32 - 2);
+        self.code.op(spv::VectorShuffle, ty, &operands)
+    }
+
+    /// The vector of its lanes `picks`.
+    pub fn permute(self, picks: impl IntoIterator<Item = u32>) -> Term<'c> {
+        self.shuffle(self, picks)
     }
 
     /// This scalar in as many lanes as `like` has. A vector is left as it is.

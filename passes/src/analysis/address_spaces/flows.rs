@@ -6,7 +6,7 @@ use spirula_core::{Body, Context, Function, Linkage, Module, Name, Op, OpKind, T
 use spirula_llvm::{self as llvm, space};
 use spirula_spv as spv;
 
-use super::{AddressSpaces, Memories, is_flat, of_constant};
+use super::{AddressSpaces, Memories, Slots, is_flat, of_constant};
 
 /// The intrinsics whose result points where their first operand does.
 const SAME_OBJECT: &[&str] =
@@ -191,14 +191,14 @@ impl<'a> Flows<'a> {
         for (index, ty) in body.value_types().enumerate().filter(|&(_, ty)| !is_flat(cx, ty)) {
             self.memories[start + index] = Memories::of_type(cx, ty);
         }
-        let slots = self.find_slots(body);
+        let (slots, first_slot) = (Slots::find(cx, body, |ty| !self.held(ty).is_empty()), self.memories.len());
+        self.memories.resize(first_slot + slots.count(), Memories::empty());
         for op in body.all_ops() {
             self.add_edges(function, body, op);
-            let slot = body.operands(op).first().and_then(|&address| slots.get(&allocation_of(body, address)?));
-            match (body.kind(op), slot) {
-                (kind, _) if self.module.context().is_call(kind) => self.add_call(function, body, op),
-                (llvm::Store, Some(&slot)) => self.pour(function, body.operands(op)[1], slot),
-                (llvm::Load, Some(&slot)) => self.results(function, body, op).for_each(|to| self.connect(slot, to.0)),
+            match (body.kind(op), slots.of(body, op).map(|slot| first_slot + slot)) {
+                (kind, _) if cx.is_call(kind) => self.add_call(function, body, op),
+                (llvm::Store, Some(slot)) => self.pour(function, body.operands(op)[1], slot),
+                (llvm::Load, Some(slot)) => self.results(function, body, op).for_each(|to| self.connect(slot, to.0)),
                 _ => {
                     self.add_uses(function, body, op);
                     self.results(function, body, op).for_each(|to| self.add_result(function, body, op, to));
@@ -215,35 +215,6 @@ impl<'a> Flows<'a> {
             flat.extend(self.node(function, result).filter(|_| !self.held(ty).is_empty()).map(|node| (node, ty)));
         }
         flat.into_iter()
-    }
-
-    /// A node for each `alloca` of flat pointers that is only loaded and stored whole, as unoptimised code has them.
-    fn find_slots(&mut self, body: &Body) -> FxHashMap<Op, Node> {
-        let cx = self.cx;
-        let element = |alloca| cx.get_type(body.attributes(alloca), "element").unwrap_or(Type::VOID);
-        let is_candidate = |&op: &Op| body.kind(op) == llvm::Alloca && !self.held(element(op)).is_empty();
-        let mut slots: FxHashMap<Op, Node> = body.all_ops().filter(is_candidate).zip(self.memories.len()..).collect();
-        if slots.is_empty() {
-            return slots;
-        }
-        self.memories.resize(self.memories.len() + slots.len(), Memories::empty());
-        for op in body.all_ops() {
-            for (position, value) in body.uses(op).enumerate() {
-                let Some(alloca) = allocation_of(body, value).filter(|alloca| slots.contains_key(alloca)) else {
-                    continue;
-                };
-                let is_followed = match (body.kind(op), position) {
-                    (llvm::Load, 0) => body.result_type(op) == element(alloca),
-                    (llvm::Store, 0) => body.type_of(cx, body.operands(op)[1]) == element(alloca),
-                    (llvm::Intrinsic, _) => intrinsic_name(cx, body, op).starts_with("lifetime."),
-                    (kind, _) => is_space_cast(kind) && body.defining_op(value) == Some(alloca),
-                };
-                if !is_followed {
-                    slots.remove(&alloca);
-                }
-            }
-        }
-        slots
     }
 
     fn add_edges(&mut self, function: usize, body: &Body, op: Op) {
@@ -365,17 +336,6 @@ fn is_built_in(kind: OpKind) -> bool {
     llvm::DIALECT.contains(kind) || spv::DIALECTS.iter().any(|dialect| dialect.contains(kind))
 }
 
-fn is_space_cast(kind: OpKind) -> bool {
-    matches!(kind, llvm::AddrSpaceCast | spv::PtrCastToGeneric)
-}
-
 fn intrinsic_name<'cx>(cx: &'cx Context, body: &Body, op: Op) -> &'cx str {
     cx.get_str(body.attributes(op), "name").unwrap_or_default()
-}
-
-/// The `alloca` whose address `value` is, perhaps in another address space.
-fn allocation_of(body: &Body, value: Value) -> Option<Op> {
-    let op = body.defining_op(value)?;
-    let source = if is_space_cast(body.kind(op)) { body.defining_op(*body.operands(op).first()?)? } else { op };
-    (body.kind(source) == llvm::Alloca).then_some(source)
 }

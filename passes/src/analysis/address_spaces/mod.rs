@@ -16,6 +16,7 @@
 //! pointers.
 
 mod flows;
+mod slots;
 
 use rustc_hash::FxHashSet;
 use spirula_core::{ConstantKind, Context, Module, Type, TypeKind, Value};
@@ -23,6 +24,7 @@ use spirula_llvm::{self as llvm, space};
 use spirula_spv::{self as spv, storage_class};
 
 use self::flows::Flows;
+pub(crate) use self::slots::Slots;
 
 bitflags::bitflags! {
     /// Kinds of memory. A pointer that is only ever null or undefined points into none.

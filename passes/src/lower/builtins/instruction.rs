@@ -226,7 +226,7 @@ fn component(cx: &Context, matrix: Type) -> Option<Type> {
 /// An atomic's pointee is the type of its value, so it goes unsaid.
 #[rustfmt::skip]
 #[allow(non_upper_case_globals)]
-pub(super) fn is_atomic(kind: OpKind) -> bool {
+pub(crate) fn is_atomic(kind: OpKind) -> bool {
     use spv::*;
     matches!(
         kind,

@@ -1,6 +1,6 @@
 //! OpenCL C's scopes, orders and fence flags as SPIR-V's, and the atomics that are more than one instruction.
 
-use spirula_core::{Builder, Edge, OpKind, Result, Type, TypeKind, Value};
+use spirula_core::{Edge, OpKind, Result, Type, TypeKind, Value};
 use spirula_llvm::{self as llvm, space};
 use spirula_spv::memory_semantics::{
     Acquire, AcquireRelease, CrossWorkgroupMemory, ImageMemory, Relaxed, Release, SequentiallyConsistent,
@@ -92,16 +92,6 @@ impl Call<'_, '_> {
         };
         Ok(self.semantics(ordering, memory))
     }
-}
-
-/// The global or local pointer that `pointer` was cast from, or else `pointer`. C11's atomics take generic pointers,
-/// which drivers that read a module as OpenCL 1.2 have no atomics for.
-pub(super) fn narrowest_pointer(builder: &Builder<'_>, pointer: Value) -> Value {
-    let cast = builder.body.defining_op(pointer).and_then(|op| llvm::AddrSpaceCast::view(builder.cx, builder.body, op));
-    let is_shared = |source: &Value| {
-        matches!(builder.cx.type_kind(builder.type_of(*source)), TypeKind::Pointer(space::GLOBAL | space::LOCAL))
-    };
-    cast.map(|cast| cast.value).filter(is_shared).unwrap_or(pointer)
 }
 
 /// `get_fence(pointer)`.

@@ -38,7 +38,6 @@ use spirula_spv::{self as spv, Target};
 
 use self::call::Call;
 use self::callee::{Callee, Meaning};
-use self::instruction::is_atomic;
 use crate::manager::Session;
 use crate::manager::driver::{Rewrite, Scope, for_each_body, remove_dead_ops, rewrite_ops};
 
@@ -170,11 +169,10 @@ impl Lowering<'_> {
         let in_memory = |attributes: Attribute, key| cx.get_type(attributes, key).map(|ty| value_type(cx, callee, ty));
         for (argument, &attributes) in arguments.iter_mut().zip(passing) {
             if let Some(ty) = in_memory(attributes, "byval").filter(|_| !callee.meaning.op().is_some_and(takes_block)) {
-                *argument = builder.op(llvm::Load, ty, &[*argument]);
+                let align = cx.get(attributes, "align").map(|align| ("align", align));
+                let load = builder.create(llvm::Load, &[ty], &[*argument], cx.dictionary(align.as_slice()));
+                *argument = builder.body.first_result(load);
             }
-        }
-        if let Some(object) = arguments.first_mut().filter(|_| callee.meaning.op().is_some_and(is_atomic)) {
-            *object = memory_model::narrowest_pointer(builder, *object);
         }
         let stored = passing.first().and_then(|&attributes| in_memory(attributes, "sret")).zip(arguments.first());
         let returned = builder.body.result_type(op);

@@ -1,29 +1,28 @@
 //! The families of intrinsics that are named after another operation: reductions, constrained floats and predicated
 //! vector operations.
 
-use spirula_core::{Builder, Result, Type, Value};
+use spirula_core::{Result, Type};
 use spirula_llvm as llvm;
 use spirula_spv as spv;
 
-use super::build::Build;
 use super::{Call, floats, masked, vectors};
-use crate::lower::layout::lanes::broadcast;
+use crate::expression::Term;
 
-pub(super) fn lower(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Option<Value>> {
+pub(super) fn lower<'c>(call: &Call<'c>) -> Result<Option<Term<'c>>> {
     let has_factor = |stem| call.name.strip_prefix(stem).is_some_and(|factor: &str| factor.parse::<u8>().is_ok());
     if let Some(operation) = call.name.strip_prefix("vector.reduce.") {
         let (&vector, start) = call.operands.split_last().ok_or_else(|| call.malformed())?;
-        vectors::reduce(builder, call, operation, start.first().copied(), vector, None).map(Some)
+        vectors::reduce(call, operation, start.first().copied(), vector, None).map(Some)
     } else if let Some(operation) = call.name.strip_prefix("experimental.constrained.") {
-        constrained(builder, call, operation).map(Some)
+        constrained(call, operation).map(Some)
     } else if let Some(operation) = call.name.strip_prefix("vp.") {
-        predicated(builder, call, operation)
+        predicated(call, operation)
     } else if let Some(operation) = call.name.strip_prefix("experimental.vector.histogram.") {
-        masked::update_histogram(builder, call, operation).map(|()| None)
+        masked::update_histogram(call, operation).map(|()| None)
     } else if has_factor("vector.interleave") {
-        vectors::interleave(builder, call).map(Some)
+        vectors::interleave(call).map(Some)
     } else if has_factor("vector.deinterleave") {
-        vectors::deinterleave(builder, call).map(Some)
+        vectors::deinterleave(call).map(Some)
     } else if call.name.starts_with("instrprof.") && call.ty == Type::VOID {
         call.warning.set(Some("is left out, as there is no profiling runtime on the device"));
         Ok(None)
@@ -32,69 +31,60 @@ pub(super) fn lower(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Option
     }
 }
 
-fn compare(builder: &mut Builder<'_>, call: &Call<'_>, operands: &[Value]) -> Result<Value> {
-    match (call.metadata(builder.cx).next(), operands) {
-        (Some(predicate), &[left, right]) => Ok(builder.test(predicate, left, right)),
-        _ => Err(call.malformed()),
-    }
+/// The comparison whose predicate is the call's metadata.
+fn compare<'c>(call: &Call<'c>, operands: &[Term<'c>]) -> Result<Term<'c>> {
+    let (Some(predicate), &[left, right]) = (call.metadata().next(), operands) else { return Err(call.malformed()) };
+    let (cx, kind) = (call.code.cx, if left.is_float() { llvm::FCmp } else { llvm::ICmp });
+    let attributes = cx.dictionary(&[("predicate", cx.str_attribute(predicate))]);
+    Ok(call.code.op_with_attributes(kind, attributes, cx.shaped_like(left.ty, Type::BOOL), &[left.value, right.value]))
 }
 
 /// Devices have no exception flags, and round arithmetic to nearest. Only conversions can be told another mode.
-fn constrained(builder: &mut Builder<'_>, call: &Call<'_>, operation: &str) -> Result<Value> {
+fn constrained<'c>(call: &Call<'c>, operation: &'c str) -> Result<Term<'c>> {
     let is_directed =
-        call.metadata(builder.cx).any(|text| text.starts_with("round.") && !floats::DEFAULT_ROUNDING.contains(&text));
+        call.metadata().any(|text| text.starts_with("round.") && !floats::DEFAULT_ROUNDING.contains(&text));
     call.require(!call.operands.is_empty())?;
     match (operation, is_directed) {
-        ("fcmp" | "fcmps", _) => compare(builder, call, call.operands),
-        ("fptrunc", true) => floats::directed_convert(builder, call, spv::FConvert),
-        ("sitofp", true) => floats::directed_convert(builder, call, spv::ConvertSToF),
-        ("uitofp", true) => floats::directed_convert(builder, call, spv::ConvertUToF),
+        ("fcmp" | "fcmps", _) => compare(call, &call.operands),
+        ("fptrunc", true) => floats::directed_convert(call, spv::FConvert),
+        ("sitofp", true) => floats::directed_convert(call, spv::ConvertSToF),
+        ("uitofp", true) => floats::directed_convert(call, spv::ConvertUToF),
         _ => {
             if is_directed {
                 call.warning.set(Some("assumes a rounding mode that the device is not in, and will round to nearest"));
             }
-            call.apply(builder, operation, call.ty, call.operands)
+            call.apply(operation, call.ty, &call.operands)
         }
     }
 }
 
 /// The last operands are a mask and a length. The lanes that they disable are poison, so most operations ignore them.
-fn predicated(builder: &mut Builder<'_>, call: &Call<'_>, operation: &str) -> Result<Option<Value>> {
-    let cx = builder.cx;
+fn predicated<'c>(call: &Call<'c>, operation: &'c str) -> Result<Option<Term<'c>>> {
+    let code = call.code;
     let [ref operands @ .., mask, length] = *call.operands else { return Err(call.malformed()) };
-    let enabled = |builder: &mut Builder<'_>, mask: Value| {
-        let shape = builder.type_of(mask);
-        let length = broadcast(builder, shape, length);
-        let is_inside = builder.test("ult", vectors::lane_numbers(cx, builder.type_of(length)), length);
-        builder.binary(llvm::And, mask, is_inside)
+    let enabled = |mask: Term<'c>| {
+        let length = length.spread(mask);
+        mask & vectors::lane_numbers(code, length.ty).below(length)
     };
     let result = match (operation, operands) {
-        ("select", &[condition, if_true]) => builder.select(condition, if_true, mask),
-        ("merge", &[condition, if_true]) => {
-            let condition = enabled(builder, condition);
-            builder.select(condition, if_true, mask)
-        }
+        ("select", &[condition, if_true]) => condition.select(if_true, mask),
+        ("merge", &[condition, if_true]) => enabled(condition).select(if_true, mask),
         ("load" | "gather", &[address]) => {
-            let operands = &[address, enabled(builder, mask), cx.undef(call.ty)];
-            masked::load(builder, &Call { operands, ..*call })?
+            masked::load(&call.with(&[address, enabled(mask), code.term(code.cx.undef(call.ty))]))?
         }
         ("store" | "scatter", &[value, address]) => {
-            let operands = &[value, address, enabled(builder, mask)];
-            return masked::store(builder, &Call { operands, ..*call }).map(|()| None);
+            return masked::store(&call.with(&[value, address, enabled(mask)])).map(|()| None);
         }
         ("udiv" | "sdiv" | "urem" | "srem", &[dividend, divisor]) => {
-            let enabled = enabled(builder, mask);
-            let divisor = builder.select(enabled, divisor, cx.int(call.ty, 1));
-            call.apply(builder, operation, call.ty, &[dividend, divisor])?
+            call.apply(operation, call.ty, &[dividend, enabled(mask).select(divisor, 1)])?
         }
-        ("icmp" | "fcmp", _) => compare(builder, call, operands)?,
-        ("trunc", &[value]) => builder.op(llvm::Trunc, call.ty, &[value]),
-        ("roundtozero", _) => call.apply(builder, "trunc", call.ty, operands)?,
+        ("icmp" | "fcmp", _) => compare(call, operands)?,
+        ("trunc", &[value]) => value.resize(call.width()),
+        ("roundtozero", _) => call.apply("trunc", call.ty, operands)?,
         (_, &[start, vector]) if operation.starts_with("reduce.") => {
-            let enabled = Some(enabled(builder, mask));
-            vectors::reduce(builder, call, &operation["reduce.".len()..], Some(start), vector, enabled)?
+            vectors::reduce(call, &operation["reduce.".len()..], Some(start), vector, Some(enabled(mask)))?
         }
-        _ => call.apply(builder, operation, call.ty, operands)?,
+        _ => call.apply(operation, call.ty, operands)?,
     };
     Ok(Some(result))
 }

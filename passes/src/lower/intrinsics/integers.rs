@@ -1,145 +1,106 @@
 //! The integer intrinsics that no one operation stands for, and hints about values.
 
-use spirula_core::{Builder, ConstantKind, Error, Result, Type, Value, limits};
-use spirula_llvm as llvm;
+use spirula_core::{BigUint, ConstantKind, Error, Result, Value, limits};
 use spirula_spv::{self as spv, ocl};
 
-use super::Call;
-use super::build::{Build, int_like, integer_range};
-use crate::lower::layout::lanes::{broadcast, width};
-
-/// What an integer operation comes to on `i1`.
-#[derive(Clone, Copy)]
-pub(super) enum OnBooleans {
-    False,
-    Left,
-    Right,
-    NotLeft,
-    And,
-    Or,
-    /// The left is clear and the right is set.
-    Less,
-    /// The left is set and the right is clear.
-    Greater,
-}
-
-impl OnBooleans {
-    pub(super) fn build(self, builder: &mut Builder<'_>, operands: &[Value]) -> Value {
-        let left = operands[0];
-        match self {
-            Self::False => builder.cx.zero(builder.type_of(left)),
-            Self::Left => left,
-            Self::Right => operands[1],
-            Self::NotLeft => builder.not(left),
-            Self::And => builder.binary(llvm::And, left, operands[1]),
-            Self::Or => builder.binary(llvm::Or, left, operands[1]),
-            Self::Less => builder.test("ult", left, operands[1]),
-            Self::Greater => builder.test("ugt", left, operands[1]),
-        }
-    }
-}
+use super::{Call, values};
+use crate::expression::Term;
 
 fn is_signed(call: &Call<'_>) -> bool {
     call.name.starts_with('s')
 }
 
-pub(super) fn three_way_compare(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
+/// The least and the greatest integer of the result's type.
+pub(super) fn range<'c>(call: &Call<'c>, is_signed: bool) -> [Term<'c>; 2] {
+    let zero = call.number(0);
+    let least = if is_signed { zero.like(&(BigUint::from(1u8) << (call.width() - 1))) } else { zero };
+    [least, !least]
+}
+
+/// `abs`. PoCL takes `s_abs` of the least integer for poison, so that serves only where the call says that it is.
+pub(super) fn magnitude<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let [x] = call.first();
+    let is_least_poison = call.operands.len() > 1 && call.is_set(1);
+    let is_driver_asked = !call.target.is_vulkan() && [8, 16, 32, 64].contains(&x.width());
+    Ok(if is_least_poison || !is_driver_asked { x.apply(ocl::s_abs) } else { x.combine(ocl::s_max, -x) })
+}
+
+pub(super) fn three_way_compare<'c>(call: &Call<'c>) -> Result<Term<'c>> {
     let [left, right] = call.first();
-    let predicates = if is_signed(call) { ["slt", "sgt"] } else { ["ult", "ugt"] };
-    let [is_less, is_greater] = predicates.map(|predicate| builder.test(predicate, left, right));
-    let not_less = builder.resize(llvm::ZExt, is_greater, call.ty);
-    Ok(builder.select(is_less, builder.cx.signed_int(call.ty, -1), not_less))
+    let less = if is_signed(call) { Term::lt } else { Term::below };
+    Ok(less(right, left).resize(call.width()).unless(less(left, right), -1))
 }
 
 /// The shift overflows if shifting back does not give the operand.
-pub(super) fn saturating_shift(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let [value, amount] = call.first();
-    let [least, greatest] = integer_range(builder.cx, call.ty, is_signed(call));
-    let shifted = builder.binary(llvm::Shl, value, amount);
-    let restored = builder.binary(if is_signed(call) { llvm::AShr } else { llvm::LShr }, shifted, amount);
-    let mut bound = greatest;
-    if is_signed(call) {
-        let is_negative = builder.test_number("slt", value, 0);
-        bound = builder.select(is_negative, least, greatest);
-    }
-    let fits = builder.test("eq", restored, value);
-    Ok(builder.select(fits, shifted, bound))
+pub(super) fn saturating_shift<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let ([x, amount], [least, greatest]) = (call.first(), range(call, is_signed(call)));
+    let shifted = x << amount;
+    let (restored, bound) = match is_signed(call) {
+        true => (shifted.shift_signed(amount), x.lt(0).select(least, greatest)),
+        false => (shifted >> amount, greatest),
+    };
+    Ok(restored.eq(x).select(shifted, bound))
 }
 
 /// Computes at twice the width, where nothing overflows, and rounds down as LLVM's own expansion does.
-pub(super) fn fixed_point(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let (cx, is_signed) = (builder.cx, is_signed(call));
-    let (scale, bits) = (call.immediate(cx, 2)?, width(cx, call.ty));
-    call.require(scale <= bits)?;
-    if 2 * bits > limits::INTEGER_WIDTH {
+pub(super) fn fixed_point<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let (is_signed, width, scale) = (is_signed(call), call.width(), u64::from(call.immediate(2)?));
+    call.require(scale <= width.into())?;
+    if 2 * width > limits::INTEGER_WIDTH {
         return Err(Error::limit(format!("fixed-point numbers may have {} bits at most", limits::INTEGER_WIDTH / 2)));
     }
-    let wide = int_like(cx, call.ty, 2 * bits);
-    let extension = if is_signed { llvm::SExt } else { llvm::ZExt };
-    let [left, right] = call.first().map(|operand| builder.resize(extension, operand, wide));
-    let mut result = if call.name.contains("mul") {
-        let product = builder.binary(llvm::Mul, left, right);
-        builder.with_number(if is_signed { llvm::AShr } else { llvm::LShr }, product, scale.into())
-    } else {
-        let scaled = builder.with_number(llvm::Shl, left, scale.into());
-        if is_signed { divide_down(builder, scaled, right) } else { builder.binary(llvm::UDiv, scaled, right) }
+    let widen = |x: Term<'c>| x.resize_as(is_signed, 2 * width);
+    let [left, right] = call.first().map(widen);
+    let mut result = match (call.name.contains("mul"), is_signed) {
+        (true, true) => (left * right).shift_signed(scale),
+        (true, false) => (left * right) >> scale,
+        (false, true) => divide_down(left << scale, right),
+        (false, false) => (left << scale) / right,
     };
     if call.name.ends_with(".sat") {
-        let [least, greatest] =
-            integer_range(cx, call.ty, is_signed).map(|bound| builder.resize(extension, bound, wide));
-        result = builder.binary(if is_signed { ocl::s_min } else { ocl::u_min }, result, greatest);
-        if is_signed {
-            result = builder.binary(ocl::s_max, result, least);
-        }
+        let [least, greatest] = range(call, is_signed).map(widen);
+        result = match is_signed {
+            true => result.combine(ocl::s_min, greatest).combine(ocl::s_max, least),
+            false => result.combine(ocl::u_min, greatest),
+        };
     }
-    Ok(builder.resize(extension, result, call.ty))
+    Ok(result.resize(width))
 }
 
-fn divide_down(builder: &mut Builder<'_>, dividend: Value, divisor: Value) -> Value {
-    let quotient = builder.binary(llvm::SDiv, dividend, divisor);
-    let product = builder.binary(llvm::Mul, quotient, divisor);
-    let is_inexact = builder.test("ne", product, dividend);
-    let signs = builder.binary(llvm::Xor, dividend, divisor);
-    let is_negative = builder.test_number("slt", signs, 0);
-    let is_too_high = builder.binary(llvm::And, is_inexact, is_negative);
-    let correction = builder.resize(llvm::SExt, is_too_high, builder.type_of(quotient));
-    builder.binary(llvm::Add, quotient, correction)
+fn divide_down<'c>(dividend: Term<'c>, divisor: Term<'c>) -> Term<'c> {
+    let quotient = dividend.combine(spv::SDiv, divisor);
+    let is_too_high = (quotient * divisor).ne(dividend) & (dividend ^ divisor).lt(0);
+    quotient + is_too_high.resize_signed(quotient.width())
 }
 
-pub(super) fn carryless_multiply(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let (cx, [left, right]) = (builder.cx, call.first());
-    let zero = cx.zero(call.ty);
-    let product = builder.repeat(cx.literal(width(cx, call.ty)), Some(zero), |builder, index, product| {
-        let position = builder.resize(llvm::ZExt, index, cx.scalar_type(call.ty));
-        let position = broadcast(builder, call.ty, position);
-        let rest = builder.binary(llvm::LShr, right, position);
-        let is_set = builder.resize(llvm::ZExt, rest, cx.shaped_like(call.ty, Type::BOOL));
-        let shifted = builder.binary(llvm::Shl, left, position);
-        let term = builder.select(is_set, shifted, zero);
-        Some(builder.binary(llvm::Xor, product?, term))
+pub(super) fn carryless_multiply<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let (code, [left, right]) = (call.code, call.first());
+    let [product] = code.repeat(code.term(code.cx.literal(call.width())), [call.number(0)], |index, [product]| {
+        let position = index.resize(call.width()).spread(left);
+        [product ^ (right >> position).resize(1).select(left << position, 0)]
     });
-    product.ok_or_else(|| call.malformed())
+    Ok(product)
 }
 
-pub(super) fn assume(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<()> {
-    if !call.operands[0].is_constant() && call.target.allows_op(spv::AssumeTrueKHR) {
-        builder.effect(spv::AssumeTrueKHR, &call.operands[..1]);
+pub(super) fn assume(call: &Call<'_>) -> Result<()> {
+    let [condition] = call.first();
+    if !condition.value.is_constant() && call.target.allows_op(spv::AssumeTrueKHR) {
+        call.code.effect(spv::AssumeTrueKHR, &[condition.value]);
     }
     Ok(())
 }
 
-pub(super) fn expect(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    if call.target.allows_op(spv::ExpectKHR) && call.target.has_type(builder.cx, call.ty) {
-        return Ok(builder.op(spv::ExpectKHR, call.ty, &call.operands[..2]));
+pub(super) fn expect<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    if call.target.allows_op(spv::ExpectKHR) && call.target.has_type(call.code.cx, call.ty) {
+        return Ok(call.code.op(spv::ExpectKHR, call.ty, &values(&call.operands[..2])));
     }
     Ok(call.operands[0])
 }
 
-pub(super) fn is_constant(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let cx = builder.cx;
+pub(super) fn is_constant<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let (cx, operand) = (call.code.cx, call.operands[0].value);
     let is_manifest = |&value: &Value| {
         !matches!(cx.constant_kind(value), None | Some(ConstantKind::Address(_) | ConstantKind::Expression { .. }))
     };
-    let operand = call.operands[0];
-    Ok(cx.int(call.ty, (is_manifest(&operand) && cx.constant_operands(operand).iter().all(is_manifest)).into()))
+    Ok(call.number((is_manifest(&operand) && cx.constant_operands(operand).iter().all(is_manifest)).into()))
 }

@@ -1,12 +1,11 @@
 //! One row for each intrinsic. The families that are named after other operations are in `families`.
 
-use spirula_core::{Builder, OpKind, Result, Value};
-use spirula_llvm as llvm;
+use spirula_core::{OpKind, Result};
 use spirula_spv::{self as spv, ocl, pseudo};
 
-use self::Lowering::{Effect, Expand, First, Integer, Nothing, One, Op, Overflow};
-use super::integers::OnBooleans::{self, And, False, Greater, Left, Less, NotLeft, Or, Right};
+use self::Lowering::{Effect, Expand, First, Nothing, One, Op, Overflow};
 use super::{Call, floats, integers, masked, memory, vectors};
+use crate::expression::Term;
 
 /// What an intrinsic becomes.
 #[derive(Clone, Copy)]
@@ -19,14 +18,12 @@ pub(super) enum Lowering {
     First,
     /// This operation, with the call's flags.
     Op(OpKind),
-    /// This operation, or on `i1` this logic.
-    Integer(OpKind, OnBooleans),
-    /// The pair of this arithmetic and this test, for which on `i1` this logic stands.
-    Overflow(OpKind, OpKind, OnBooleans),
+    /// The pair of this arithmetic and this test.
+    Overflow(OpKind, OpKind),
     /// What this function builds.
-    Expand(fn(&mut Builder<'_>, &Call<'_>) -> Result<Value>),
+    Expand(for<'c> fn(&Call<'c>) -> Result<Term<'c>>),
     /// What this function builds, which has no result.
-    Effect(fn(&mut Builder<'_>, &Call<'_>) -> Result<()>),
+    Effect(fn(&Call<'_>) -> Result<()>),
 }
 
 /// A name, how many of the operands are used, and the lowering.
@@ -43,30 +40,30 @@ const INTRINSICS: &[Row] = &[
     ("lifetime.start", 0, Nothing),
     ("lifetime.end", 0, Nothing),
     // Integers.
-    ("fshl", 3, Integer(pseudo::FunnelShiftLeft, Left)),
-    ("fshr", 3, Integer(pseudo::FunnelShiftRight, Right)),
-    ("smin", 2, Integer(ocl::s_min, Or)),
-    ("smax", 2, Integer(ocl::s_max, And)),
-    ("umin", 2, Integer(ocl::u_min, And)),
-    ("umax", 2, Integer(ocl::u_max, Or)),
-    ("abs", 1, Integer(ocl::s_abs, Left)),
-    ("ctpop", 1, Integer(ocl::popcount, Left)),
-    ("ctlz", 1, Integer(ocl::clz, NotLeft)),
-    ("cttz", 1, Integer(ocl::ctz, NotLeft)),
+    ("fshl", 3, Op(pseudo::FunnelShiftLeft)),
+    ("fshr", 3, Op(pseudo::FunnelShiftRight)),
+    ("smin", 2, Op(ocl::s_min)),
+    ("smax", 2, Op(ocl::s_max)),
+    ("umin", 2, Op(ocl::u_min)),
+    ("umax", 2, Op(ocl::u_max)),
+    ("abs", 1, Expand(integers::magnitude)),
+    ("ctpop", 1, Op(ocl::popcount)),
+    ("ctlz", 1, Op(ocl::clz)),
+    ("cttz", 1, Op(ocl::ctz)),
     ("bswap", 1, Op(pseudo::ByteSwap)),
-    ("bitreverse", 1, Integer(spv::BitReverse, Left)),
-    ("sadd.sat", 2, Integer(ocl::s_add_sat, Or)),
-    ("uadd.sat", 2, Integer(ocl::u_add_sat, Or)),
-    ("ssub.sat", 2, Integer(ocl::s_sub_sat, Greater)),
-    ("usub.sat", 2, Integer(ocl::u_sub_sat, Greater)),
+    ("bitreverse", 1, Op(spv::BitReverse)),
+    ("sadd.sat", 2, Op(ocl::s_add_sat)),
+    ("uadd.sat", 2, Op(ocl::u_add_sat)),
+    ("ssub.sat", 2, Op(ocl::s_sub_sat)),
+    ("usub.sat", 2, Op(ocl::u_sub_sat)),
     ("sshl.sat", 2, Expand(integers::saturating_shift)),
     ("ushl.sat", 2, Expand(integers::saturating_shift)),
-    ("sadd.with.overflow", 2, Overflow(llvm::Add, pseudo::SAddOverflows, And)),
-    ("uadd.with.overflow", 2, Overflow(llvm::Add, pseudo::UAddOverflows, And)),
-    ("ssub.with.overflow", 2, Overflow(llvm::Sub, pseudo::SSubOverflows, Less)),
-    ("usub.with.overflow", 2, Overflow(llvm::Sub, pseudo::USubOverflows, Less)),
-    ("smul.with.overflow", 2, Overflow(llvm::Mul, pseudo::SMulOverflows, And)),
-    ("umul.with.overflow", 2, Overflow(llvm::Mul, pseudo::UMulOverflows, False)),
+    ("sadd.with.overflow", 2, Overflow(spv::IAdd, pseudo::SAddOverflows)),
+    ("uadd.with.overflow", 2, Overflow(spv::IAdd, pseudo::UAddOverflows)),
+    ("ssub.with.overflow", 2, Overflow(spv::ISub, pseudo::SSubOverflows)),
+    ("usub.with.overflow", 2, Overflow(spv::ISub, pseudo::USubOverflows)),
+    ("smul.with.overflow", 2, Overflow(spv::IMul, pseudo::SMulOverflows)),
+    ("umul.with.overflow", 2, Overflow(spv::IMul, pseudo::UMulOverflows)),
     ("scmp", 2, Expand(integers::three_way_compare)),
     ("ucmp", 2, Expand(integers::three_way_compare)),
     ("smul.fix", 3, Expand(integers::fixed_point)),
@@ -121,16 +118,16 @@ const INTRINSICS: &[Row] = &[
     ("sinh", 1, Op(ocl::sinh)),
     ("cosh", 1, Op(ocl::cosh)),
     ("tanh", 1, Op(ocl::tanh)),
-    ("sincos", 1, Expand(|builder, call| floats::pair(builder, call, [ocl::sin, ocl::cos]))),
-    ("sincospi", 1, Expand(|builder, call| floats::pair(builder, call, [ocl::sinpi, ocl::cospi]))),
+    ("sincos", 1, Expand(|call| floats::pair(call, [ocl::sin, ocl::cos]))),
+    ("sincospi", 1, Expand(|call| floats::pair(call, [ocl::sinpi, ocl::cospi]))),
     ("powi", 2, Expand(floats::power)),
-    ("ldexp", 2, Expand(|builder, call| floats::with_exponent(builder, call, ocl::ldexp))),
+    ("ldexp", 2, Expand(|call| floats::with_exponent(call, ocl::ldexp))),
     ("frexp", 1, Expand(floats::split_exponent)),
     ("modf", 1, Expand(floats::split_fraction)),
-    ("lround", 1, Expand(|builder, call| floats::round_to_integer(builder, call, ocl::round))),
-    ("llround", 1, Expand(|builder, call| floats::round_to_integer(builder, call, ocl::round))),
-    ("lrint", 1, Expand(|builder, call| floats::round_to_integer(builder, call, ocl::rint))),
-    ("llrint", 1, Expand(|builder, call| floats::round_to_integer(builder, call, ocl::rint))),
+    ("lround", 1, Expand(|call| floats::round_to_integer(call, ocl::round))),
+    ("llround", 1, Expand(|call| floats::round_to_integer(call, ocl::round))),
+    ("lrint", 1, Expand(|call| floats::round_to_integer(call, ocl::rint))),
+    ("llrint", 1, Expand(|call| floats::round_to_integer(call, ocl::rint))),
     ("minnum", 2, Expand(floats::extreme)),
     ("maxnum", 2, Expand(floats::extreme)),
     ("minimum", 2, Expand(floats::extreme)),
@@ -139,7 +136,7 @@ const INTRINSICS: &[Row] = &[
     ("maximumnum", 2, Expand(floats::extreme)),
     ("fptosi.sat", 1, Expand(floats::saturating_convert)),
     ("fptoui.sat", 1, Expand(floats::saturating_convert)),
-    ("fptrunc.round", 1, Expand(|builder, call| floats::directed_convert(builder, call, spv::FConvert))),
+    ("fptrunc.round", 1, Expand(|call| floats::directed_convert(call, spv::FConvert))),
     ("convert.to.fp16", 1, Expand(floats::to_half_bits)),
     ("convert.from.fp16", 1, Expand(floats::from_half_bits)),
     ("is.fpclass", 2, Expand(floats::is_in_class)),
@@ -153,8 +150,8 @@ const INTRINSICS: &[Row] = &[
     ("vector.insert", 3, Expand(vectors::insert)),
     ("vector.splice.left", 3, Expand(vectors::splice)),
     ("vector.splice.right", 3, Expand(vectors::splice)),
-    ("vector.partial.reduce.add", 2, Expand(|builder, call| vectors::reduce_partly(builder, call, llvm::Add))),
-    ("vector.partial.reduce.fadd", 2, Expand(|builder, call| vectors::reduce_partly(builder, call, llvm::FAdd))),
+    ("vector.partial.reduce.add", 2, Expand(|call| vectors::reduce_partly(call, spv::IAdd))),
+    ("vector.partial.reduce.fadd", 2, Expand(|call| vectors::reduce_partly(call, spv::FAdd))),
     ("get.active.lane.mask", 2, Expand(vectors::active_lane_mask)),
     ("experimental.get.vector.length", 2, Expand(vectors::explicit_length)),
     ("experimental.cttz.elts", 1, Expand(vectors::count_trailing_zero_lanes)),

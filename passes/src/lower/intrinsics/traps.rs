@@ -9,12 +9,11 @@
 //! ```
 
 use rustc_hash::FxHashMap;
-use spirula_core::{Body, Builder, Context, Edge, Function, Linkage, Module, Name, Op, Result, Type, TypeKind, Value};
+use spirula_core::{Body, Builder, Context, Function, Linkage, Module, Name, Op, Result, Type, TypeKind};
 use spirula_llvm as llvm;
 
-use super::build::Build;
 use super::intrinsic_name;
-use crate::lower::layout::lanes::{construct, member};
+use crate::expression::{Code, Term, with_code};
 use crate::manager::Session;
 use crate::manager::driver::{Rewrite, rewrite_ops};
 
@@ -105,37 +104,39 @@ impl Exits<'_> {
         let cx = builder.cx;
         if is_trap(cx, builder.body, op) {
             // A branch, so that whatever follows the trap stays reachable in the graph.
-            self.leave_if(builder, cx.int(Type::BOOL, 1));
+            with_code(builder, |code| self.leave_if(code.int(Type::BOOL, 1)));
             Rewrite::Erase
         } else if let Some(&(copy, _)) = callee(cx, builder.body, op).and_then(|name| self.copies.get(&name)) {
-            let result = builder.body.result_type(op);
+            let (result, attributes) = (builder.body.result_type(op), builder.body.attributes(op));
             let operands = [&[cx.address(Type::PTR, copy)], &builder.body.operands(op)[1..]].concat();
-            let call = builder.create(llvm::Call, &[report_type(cx, result)], &operands, builder.body.attributes(op));
-            let report = builder.body.first_result(call);
-            let has_trapped = member(builder, report, 1);
-            self.leave_if(builder, has_trapped);
-            if result == Type::VOID { Rewrite::Erase } else { Rewrite::Replace(member(builder, report, 0)) }
+            with_code(builder, |code| {
+                let report = code.op_with_attributes(llvm::Call, attributes, report_type(cx, result), &operands);
+                self.leave_if(report.member(1));
+                if result == Type::VOID { Rewrite::Erase } else { Rewrite::Replace(report.member(0).value) }
+            })
         } else if self.reports && builder.body.kind(op) == llvm::Return {
-            self.leave(builder, builder.body.operands(op).first().copied(), false);
+            let returned = builder.body.operands(op).first().copied();
+            with_code(builder, |code| self.leave(code, returned.map(|value| code.term(value)), false));
             Rewrite::Erase
         } else {
             Rewrite::Keep
         }
     }
 
-    fn leave_if(&self, builder: &mut Builder<'_>, has_trapped: Value) {
-        let (exit, rest) = (builder.new_block(&[]), builder.new_block(&[]));
-        builder.fork(has_trapped, Edge::new(exit, &[]), Edge::new(rest, &[]));
-        builder.enter(exit);
-        self.leave(builder, (self.result != Type::VOID).then(|| builder.cx.undef(self.result)), true);
-        builder.enter(rest);
+    fn leave_if(&self, has_trapped: Term<'_>) {
+        let code = has_trapped.code;
+        let (exit, rest) = (code.new_block(&[]), code.new_block(&[]));
+        code.fork(has_trapped, (exit, &[]), (rest, &[]));
+        code.enter(exit);
+        self.leave(code, (self.result != Type::VOID).then(|| code.term(code.cx.undef(self.result))), true);
+        code.enter(rest);
     }
 
-    fn leave(&self, builder: &mut Builder<'_>, mut value: Option<Value>, has_trapped: bool) {
+    fn leave<'c>(&self, code: Code<'c>, mut result: Option<Term<'c>>, has_trapped: bool) {
         if self.reports {
-            let members = [value.as_slice(), &[builder.cx.int(Type::BOOL, has_trapped.into())]].concat();
-            value = Some(construct(builder, report_type(builder.cx, self.result), &members));
+            let members = result.into_iter().chain([code.int(Type::BOOL, has_trapped.into())]);
+            result = Some(code.construct(report_type(code.cx, self.result), members));
         }
-        builder.effect(llvm::Return, value.as_slice());
+        code.effect(llvm::Return, result.map(|result| result.value).as_slice());
     }
 }

@@ -1,197 +1,159 @@
 //! Reductions, permutations and the other intrinsics that work across lanes.
 
-use spirula_core::{Builder, Context, Flags, OpKind, Result, Type, Value};
-use spirula_llvm as llvm;
+use spirula_core::{Flags, OpKind, Result, Type};
 use spirula_spv::{self as spv, ocl};
 
 use super::Call;
-use super::build::{Build, int_like};
-use crate::lower::layout::lanes::{broadcast, construct, lane_count, lanes_of, member, shuffle, width};
+use crate::expression::{Code, Term};
 
 /// The reductions that are not named as their step is.
 const REDUCTION_STEPS: &[(&str, &str)] =
     &[("fmin", "minnum"), ("fmax", "maxnum"), ("fminimum", "minimum"), ("fmaximum", "maximum")];
 
 /// Combines `start` and the lanes that `mask` enables, in order, as strict float sums must be.
-pub(super) fn reduce(
-    builder: &mut Builder<'_>,
-    call: &Call<'_>,
-    operation: &str,
-    start: Option<Value>,
-    vector: Value,
-    mask: Option<Value>,
-) -> Result<Value> {
-    let cx = builder.cx;
-    if call.ty == Type::BOOL && start.is_none() && cx.lanes(builder.type_of(vector)).is_some() {
+pub(super) fn reduce<'c>(
+    call: &Call<'c>,
+    operation: &'c str,
+    start: Option<Term<'c>>,
+    vector: Term<'c>,
+    mask: Option<Term<'c>>,
+) -> Result<Term<'c>> {
+    let code = call.code;
+    if call.ty == Type::BOOL && start.is_none() && code.cx.lanes(vector.ty).is_some() {
         match operation {
-            "or" | "umax" | "smin" => return Ok(builder.op(spv::Any, call.ty, &[vector])),
-            "and" | "mul" | "umin" | "smax" => return Ok(builder.op(spv::All, call.ty, &[vector])),
+            "or" | "umax" | "smin" => return Ok(code.op(spv::Any, call.ty, &[vector.value])),
+            "and" | "mul" | "umin" | "smax" => return Ok(code.op(spv::All, call.ty, &[vector.value])),
             _ => {}
         }
     }
     let step = REDUCTION_STEPS.iter().find(|row| row.0 == operation).map_or(operation, |row| row.1);
     let mut total = start;
-    for (index, lane) in (0..).zip(lanes_of(builder, vector)) {
+    for (index, lane) in (0..).zip(vector.lanes()) {
         let Some(before) = total.replace(lane) else { continue };
-        let mut after = call.apply(builder, step, call.ty, &[before, lane])?;
-        if let Some(mask) = mask {
-            let is_enabled = member(builder, mask, index);
-            after = builder.select(is_enabled, after, before);
-        }
-        total = Some(after);
+        let after = call.apply(step, call.ty, &[before, lane])?;
+        total = Some(mask.map_or(after, |mask| mask.member(index).select(after, before)));
     }
     total.ok_or_else(|| call.malformed())
 }
 
-pub(super) fn reduce_partly(builder: &mut Builder<'_>, call: &Call<'_>, kind: OpKind) -> Result<Value> {
-    let [mut total, vector] = call.first();
-    let (narrow, wide) = (lane_count(builder.cx, call.ty), count_of(builder, vector));
-    for start in (0..wide / narrow).map(|run| run * narrow) {
-        let run = shuffle(builder, [vector, vector], start..start + narrow);
-        total = builder.op_with_flags(kind, call.flags, call.ty, &[total, run]);
-    }
-    Ok(total)
-}
-
-fn count_of(builder: &Builder<'_>, vector: Value) -> u32 {
-    lane_count(builder.cx, builder.type_of(vector))
+pub(super) fn reduce_partly<'c>(call: &Call<'c>, kind: OpKind) -> Result<Term<'c>> {
+    let ([start, vector], length) = (call.first(), call.lane_count());
+    let runs = (0..vector.lane_count() / length).map(|run| vector.permute(run * length..(run + 1) * length));
+    Ok(runs.fold(start, |total, run| total.combine_with(kind, call.flags, run)))
 }
 
 /// The vector of integers `<0, 1, …>`.
-pub(super) fn lane_numbers(cx: &Context, ty: Type) -> Value {
-    let numbers: Vec<Value> = (0..lane_count(cx, ty)).map(|lane| cx.int(cx.scalar_type(ty), lane.into())).collect();
-    cx.composite(ty, &numbers)
+pub(super) fn lane_numbers(code: Code<'_>, ty: Type) -> Term<'_> {
+    let lanes = 0..code.cx.lanes(ty).unwrap_or(1);
+    code.construct(ty, lanes.map(|lane| code.int(code.cx.scalar_type(ty), lane.into())))
 }
 
-pub(super) fn steps(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    Ok(lane_numbers(builder.cx, call.ty))
+pub(super) fn steps<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    Ok(lane_numbers(call.code, call.ty))
 }
 
-pub(super) fn reverse(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
+pub(super) fn reverse<'c>(call: &Call<'c>) -> Result<Term<'c>> {
     let [vector] = call.first();
-    Ok(shuffle(builder, [vector, vector], (0..count_of(builder, vector)).rev()))
+    Ok(vector.permute((0..vector.lane_count()).rev()))
 }
 
-pub(super) fn extract(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let ([vector], start) = (call.first(), call.immediate(builder.cx, 1)?);
-    let end = start.saturating_add(lane_count(builder.cx, call.ty));
-    call.require(end <= count_of(builder, vector))?;
-    Ok(shuffle(builder, [vector, vector], start..end))
+pub(super) fn extract<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let ([vector], start) = (call.first(), call.immediate(1)?);
+    let end = start.saturating_add(call.lane_count());
+    call.require(end <= vector.lane_count())?;
+    Ok(vector.permute(start..end))
 }
 
-pub(super) fn insert(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let ([vector, run], start) = (call.first(), call.immediate(builder.cx, 2)?);
-    let (count, length) = (count_of(builder, vector), count_of(builder, run));
+pub(super) fn insert<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let ([vector, run], start) = (call.first(), call.immediate(2)?);
+    let (count, length) = (vector.lane_count(), run.lane_count());
     call.require(start.saturating_add(length) <= count)?;
-    let widened = shuffle(builder, [run, run], (0..count).map(|lane| lane % length));
+    let widened = run.permute((0..count).map(|lane| lane % length));
     let pick = |lane| if (start..start + length).contains(&lane) { count + lane - start } else { lane };
-    Ok(shuffle(builder, [vector, widened], (0..count).map(pick)))
+    Ok(vector.shuffle(widened, (0..count).map(pick)))
 }
 
-pub(super) fn splice(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let (count, amount) = (lane_count(builder.cx, call.ty), call.immediate(builder.cx, 2)?);
+pub(super) fn splice<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let ([first, second], count, amount) = (call.first(), call.lane_count(), call.immediate(2)?);
     call.require(amount <= count)?;
     let start = if call.name.ends_with("left") { amount } else { count - amount };
-    Ok(shuffle(builder, call.first(), start..start + count))
+    Ok(first.shuffle(second, start..start + count))
 }
 
-pub(super) fn interleave(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let count = count_of(builder, *call.operands.first().ok_or_else(|| call.malformed())?);
-    let sources = (0..count).flat_map(|lane| call.operands.iter().map(move |&vector| (vector, lane)));
-    let lanes: Vec<Value> = sources.map(|(vector, lane)| member(builder, vector, lane)).collect();
-    Ok(construct(builder, call.ty, &lanes))
+pub(super) fn interleave<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let count = call.operands.first().ok_or_else(|| call.malformed())?.lane_count();
+    let lanes = (0..count).flat_map(|lane| call.operands.iter().map(move |vector| vector.member(lane)));
+    Ok(call.code.construct(call.ty, lanes))
 }
 
-pub(super) fn deinterleave(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let (&[vector], Some(factor @ 1..=8)) = (call.operands, builder.cx.member_count(call.ty)) else {
+pub(super) fn deinterleave<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let (&[vector], Some(factor @ 1..=8)) = (&call.operands[..], call.code.cx.member_count(call.ty)) else {
         return Err(call.malformed());
     };
-    let count = count_of(builder, vector);
-    let strand = |first| shuffle(builder, [vector, vector], (first..count).step_by(factor as usize));
-    let strands: Vec<Value> = (0..factor as u32).map(strand).collect();
-    Ok(construct(builder, call.ty, &strands))
+    let strand = |first| vector.permute((first..vector.lane_count()).step_by(factor as usize));
+    Ok(call.code.construct(call.ty, (0..factor as u32).map(strand)))
 }
 
 /// Lane `i` is whether `base + i < limit`, without wrapping.
-pub(super) fn active_lane_mask(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let (cx, [base, limit]) = (builder.cx, call.first());
-    let ty = cx.int_type(width(cx, builder.type_of(base)).max(32));
-    let [base, limit] = [base, limit].map(|operand| builder.resize(llvm::ZExt, operand, ty));
-    let remaining = builder.binary(ocl::u_sub_sat, limit, base);
-    let remaining = broadcast(builder, call.ty, remaining);
-    Ok(builder.test("ult", lane_numbers(cx, cx.shaped_like(call.ty, ty)), remaining))
+pub(super) fn active_lane_mask<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let [base, limit] = call.first().map(|operand| operand.resize(call.operands[0].width().max(32)));
+    let remaining = limit.combine(ocl::u_sub_sat, base).spread_over(call.ty);
+    Ok(lane_numbers(call.code, remaining.ty).below(remaining))
 }
 
-pub(super) fn explicit_length(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let ty = builder.cx.int_type(width(builder.cx, builder.type_of(call.operands[0])).max(32));
-    let [count, factor] = call.first().map(|operand| builder.resize(llvm::ZExt, operand, ty));
-    let length = builder.binary(ocl::u_min, count, factor);
-    Ok(builder.resize(llvm::ZExt, length, call.ty))
+pub(super) fn explicit_length<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let [count, factor] = call.first().map(|operand| operand.resize(call.operands[0].width().max(32)));
+    Ok(count.combine(ocl::u_min, factor).resize(call.width()))
 }
 
-pub(super) fn count_trailing_zero_lanes(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let (cx, [vector]) = (builder.cx, call.first());
-    let is_set = builder.test_number("ne", vector, 0);
-    let lanes = lanes_of(builder, is_set);
-    let none = cx.int(call.ty, lanes.len() as u64);
-    let earlier = |count, (lane, &is_set)| builder.select(is_set, cx.int(call.ty, lane as u64), count);
-    Ok(lanes.iter().enumerate().rev().fold(none, earlier))
+pub(super) fn count_trailing_zero_lanes<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let is_set = call.operands[0].ne(0);
+    let earlier = |count: Term<'c>, lane| count.unless(is_set.member(lane), u64::from(lane));
+    Ok((0..is_set.lane_count()).rev().fold(call.number(is_set.lane_count().into()), earlier))
 }
 
 /// Moves the enabled lanes to the front. The count never passes the lane that is being read, so it is in range.
-pub(super) fn compress(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let [vector, mask, mut result] = call.first();
-    let mut count = builder.cx.literal(0);
-    for (lane, is_enabled) in lanes_of(builder, vector).into_iter().zip(lanes_of(builder, mask)) {
-        let extended = builder.op(llvm::InsertElement, call.ty, &[result, lane, count]);
-        result = builder.select(is_enabled, extended, result);
-        let step = builder.resize(llvm::ZExt, is_enabled, Type::I32);
-        count = builder.binary(llvm::Add, count, step);
+pub(super) fn compress<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let (code, [vector, mask, mut result]) = (call.code, call.first());
+    let mut count = code.int(Type::I32, 0);
+    for (lane, is_enabled) in vector.lanes().zip(mask.lanes()) {
+        let extended = code.op(spirula_llvm::InsertElement, call.ty, &[result.value, lane.value, count.value]);
+        result = result.unless(is_enabled, extended);
+        count = count + is_enabled.resize(32);
     }
     Ok(result)
 }
 
-pub(super) fn last_active(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
+pub(super) fn last_active<'c>(call: &Call<'c>) -> Result<Term<'c>> {
     let [vector, mask, passed] = call.first();
-    let lanes = lanes_of(builder, vector).into_iter().zip(lanes_of(builder, mask));
-    Ok(lanes.fold(passed, |last, (lane, is_enabled)| builder.select(is_enabled, lane, last)))
+    Ok(vector.lanes().zip(mask.lanes()).fold(passed, |last, (lane, is_enabled)| last.unless(is_enabled, lane)))
 }
 
-pub(super) fn match_any(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
+pub(super) fn match_any<'c>(call: &Call<'c>) -> Result<Term<'c>> {
     let [vector, needles, mask] = call.first();
-    let mut found = builder.cx.zero(int_like(builder.cx, call.ty, 1));
-    for needle in lanes_of(builder, needles) {
-        let needle = broadcast(builder, call.ty, needle);
-        let matches = builder.test("eq", vector, needle);
-        found = builder.binary(llvm::Or, found, matches);
-    }
-    Ok(builder.binary(llvm::And, found, mask))
+    Ok(needles.lanes().fold(mask.like(0), |found, needle| found | vector.eq(needle.spread(vector))) & mask)
 }
 
 /// Matrices are stored column by column.
-pub(super) fn transpose(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let ([matrix], rows, columns) = (call.first(), call.immediate(builder.cx, 1)?, call.immediate(builder.cx, 2)?);
-    let count = count_of(builder, matrix);
-    call.require(rows.checked_mul(columns) == Some(count))?;
-    Ok(shuffle(builder, [matrix, matrix], (0..count).map(|lane| lane % columns * rows + lane / columns)))
+pub(super) fn transpose<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let ([matrix], rows, columns) = (call.first(), call.immediate(1)?, call.immediate(2)?);
+    call.require(rows.checked_mul(columns) == Some(matrix.lane_count()))?;
+    Ok(matrix.permute((0..matrix.lane_count()).map(|lane| lane % columns * rows + lane / columns)))
 }
 
 /// Sums whole-matrix products, one for each position along the inner dimension.
-pub(super) fn multiply_matrices(builder: &mut Builder<'_>, call: &Call<'_>) -> Result<Value> {
-    let (cx, [left, right]) = (builder.cx, call.first());
-    let (rows, inner, columns) = (call.immediate(cx, 2)?, call.immediate(cx, 3)?, call.immediate(cx, 4)?);
-    let count = lane_count(cx, call.ty);
+pub(super) fn multiply_matrices<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let ([left, right], count) = (call.first(), call.lane_count());
+    let (rows, inner, columns) = (call.immediate(2)?, call.immediate(3)?, call.immediate(4)?);
     let counts = [rows.checked_mul(inner), inner.checked_mul(columns), rows.checked_mul(columns)];
-    call.require(counts == [count_of(builder, left), count_of(builder, right), count].map(Some))?;
-    let is_float = cx.float_kind(call.ty).is_some();
-    let (multiply, add) = if is_float { (llvm::FMul, llvm::FAdd) } else { (llvm::Mul, llvm::Add) };
+    call.require(counts == [left.lane_count(), right.lane_count(), count].map(Some))?;
+    let (multiply, add) = if left.is_float() { (spv::FMul, spv::FAdd) } else { (spv::IMul, spv::IAdd) };
     let flags = call.flags & Flags::FAST;
-    let mut total = None;
-    for step in 0..inner {
-        let column = shuffle(builder, [left, left], (0..count).map(|lane| step * rows + lane % rows));
-        let row = shuffle(builder, [right, right], (0..count).map(|lane| lane / rows * inner + step));
-        let product = builder.op_with_flags(multiply, flags, call.ty, &[column, row]);
-        total = Some(total.map_or(product, |total| builder.op_with_flags(add, flags, call.ty, &[total, product])));
-    }
+    let product = |step| {
+        let column = left.permute((0..count).map(|lane| step * rows + lane % rows));
+        let row = right.permute((0..count).map(|lane| lane / rows * inner + step));
+        column.combine_with(multiply, flags, row)
+    };
+    let total = (0..inner).map(product).reduce(|total, product| total.combine_with(add, flags, product));
     total.ok_or_else(|| call.malformed())
 }

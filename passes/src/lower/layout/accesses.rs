@@ -1,14 +1,16 @@
 //! Loads and stores of what the target cannot move at once. They go in pieces that cover exactly the value's bytes.
 
-use spirula_core::{Attribute, Body, Builder, Error, Op, Result, Type, TypeKind, Value, limits};
-use spirula_llvm::{self as llvm, space};
+use spirula_core::{Attribute, Body, Builder, Error, Op, Result, Type, TypeKind, limits};
+use spirula_llvm::space;
 use spirula_spv::{self as spv, memory_semantics, scope};
 
 use super::addresses::offset_by;
-use super::bits::{bitcast, regroup};
+use super::bits::regroup;
+use super::check_pointers_fit;
 use super::constants::nest;
 use super::forms::Forms;
-use super::lanes::{construct, lanes_of, member, run_type, slice};
+use super::lanes::{run_type, slice};
+use crate::expression::{Term, with_code};
 use crate::manager::driver::Rewrite;
 
 #[inline]
@@ -25,23 +27,27 @@ pub(super) fn is_legal(forms: &Forms<'_>, body: &Body, op: Op) -> bool {
         || !matches!(cx.type_kind(body.type_of(cx, operands[0])), TypeKind::Pointer(space) if space != space::INPUT)
 }
 
-pub(super) fn convert(forms: &Forms<'_>, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
+/// `is_own` says that no other work-item can write where `op` points.
+pub(super) fn convert(forms: &Forms<'_>, builder: &mut Builder<'_>, op: Op, is_own: bool) -> Result<Rewrite> {
     let (base, stored) = (builder.body.operands(op)[0], builder.body.operands(op).get(1).copied());
     let ty = stored.map_or(builder.body.result_type(op), |value| builder.type_of(value));
     let attributes = builder.body.attributes(op);
     let (align, remaining) = (forms.align_of(attributes, ty), limits::AGGREGATE_EXPANSION);
-    let mut access = Access { forms, builder, base, align, attributes, remaining };
-    match stored {
-        Some(value) => access.store(0, value).map(|()| Rewrite::Erase),
-        None => access.load(0, ty).map(Rewrite::Replace),
-    }
+    with_code(builder, |code| {
+        let mut access = Access { forms, base: code.term(base), is_own, align, attributes, remaining };
+        match stored {
+            Some(value) => access.store(0, code.term(value)).map(|()| Rewrite::Erase),
+            None => access.load(0, ty).map(|loaded| Rewrite::Replace(loaded.value)),
+        }
+    })
 }
 
 /// One load or store of the input. Offsets are in bytes from its address.
-struct Access<'a, 'b> {
+struct Access<'a, 'c> {
     forms: &'a Forms<'a>,
-    builder: &'a mut Builder<'b>,
-    base: Value,
+    base: Term<'c>,
+    /// Whether no other work-item can write there.
+    is_own: bool,
     align: u64,
     attributes: Attribute,
     /// How many more members it may be taken apart into.
@@ -59,7 +65,7 @@ enum Plan {
     Pieces(Vec<(u64, u64)>),
 }
 
-impl Access<'_, '_> {
+impl<'c> Access<'_, 'c> {
     fn align_at(&self, offset: u64) -> u64 {
         1 << (self.align | offset).trailing_zeros()
     }
@@ -76,6 +82,7 @@ impl Access<'_, '_> {
         if (forms.is_direct(ty) && is_aligned(ty)) || matches!(cx.type_kind(ty), TypeKind::Dialect(..)) {
             return Ok(Plan::Direct);
         }
+        check_pointers_fit(cx, layout, ty)?;
         let count = cx.member_count(ty).unwrap_or(1);
         self.remaining = self.remaining.checked_sub(count).ok_or_else(|| {
             Error::limit(format!("a load or store would take over {} pieces", limits::AGGREGATE_EXPANSION))
@@ -109,10 +116,10 @@ impl Access<'_, '_> {
         pieces
     }
 
-    fn load(&mut self, offset: u64, ty: Type) -> Result<Value> {
-        let cx = self.forms.cx;
+    fn load(&mut self, offset: u64, ty: Type) -> Result<Term<'c>> {
+        let (code, cx) = (self.base.code, self.forms.cx);
         let element = cx.scalar_type(ty);
-        let members: Result<Vec<Value>> = match self.plan(offset, ty)? {
+        let members: Result<Vec<Term<'c>>> = match self.plan(offset, ty)? {
             Plan::Direct => return self.load_directly(offset, ty),
             Plan::Members(offsets) => {
                 let types = (0..).map_while(|index| cx.member_type(ty, index));
@@ -126,42 +133,30 @@ impl Access<'_, '_> {
             Plan::Pieces(pieces) => {
                 let pieces = pieces.into_iter().map(|(offset, size)| self.load_piece(offset, size));
                 let (pieces, width) = (pieces.collect::<Result<Vec<_>>>()?, self.forms.layout.bit_size(cx, element));
-                let lanes = regroup(self.builder, &pieces, (0..cx.lanes(ty).unwrap_or(1)).map(|_| width as u32));
-                let convert = |bits| match cx.is_pointer(element) {
-                    true => self.builder.op(spv::ConvertUToPtr, element, &[bits]),
-                    false => bitcast(self.builder, bits, element),
-                };
-                Ok(lanes.into_iter().map(convert).collect())
+                let lanes = regroup(code, &pieces, (0..cx.lanes(ty).unwrap_or(1)).map(|_| width as u32));
+                let from_bits = if cx.is_pointer(element) { spv::ConvertUToPtr } else { spv::Bitcast };
+                Ok(lanes.into_iter().map(|bits| bits.convert(from_bits, element)).collect())
             }
         };
-        Ok(construct(self.builder, ty, &members?))
+        Ok(code.construct(ty, members?))
     }
 
-    fn store(&mut self, offset: u64, value: Value) -> Result<()> {
-        let (cx, ty) = (self.forms.cx, self.builder.type_of(value));
-        match self.plan(offset, ty)? {
-            Plan::Direct => self.store_directly(offset, nest(self.forms, value)),
-            Plan::Members(offsets) => (0..).zip(offsets).try_for_each(|(index, offset)| {
-                let member = member(self.builder, value, index);
-                self.store(offset, member)
-            }),
+    fn store(&mut self, offset: u64, stored: Term<'c>) -> Result<()> {
+        let (code, cx) = (stored.code, self.forms.cx);
+        match self.plan(offset, stored.ty)? {
+            Plan::Direct => self.store_directly(offset, code.term(nest(self.forms, stored.value))),
+            Plan::Members(offsets) => {
+                (0..).zip(offsets).try_for_each(|(index, offset)| self.store(offset, stored.member(index)))
+            }
             Plan::Runs(runs, stride) => runs.into_iter().try_for_each(|(first, length)| {
-                let run = slice(self.builder, value, first, length);
-                self.store(offset + u64::from(first) * stride, run)
+                self.store(offset + u64::from(first) * stride, slice(stored, first, length))
             }),
             Plan::Pieces(pieces) => {
-                let bits = cx.int_type(self.forms.layout.bit_size(cx, cx.scalar_type(ty)) as u32);
-                let lanes = lanes_of(self.builder, value).into_iter();
-                let convert = |lane| match cx.is_pointer(ty) {
-                    true => self.builder.op(spv::ConvertPtrToU, bits, &[lane]),
-                    false => bitcast(self.builder, lane, bits),
-                };
-                let lanes: Vec<Value> = lanes.map(convert).collect();
-                let values = regroup(self.builder, &lanes, pieces.iter().map(|&(_, size)| 8 * size as u32));
-                pieces
-                    .into_iter()
-                    .zip(values)
-                    .try_for_each(|((offset, size), value)| self.store_piece(offset, size, value))
+                let bits = cx.int_type(self.forms.layout.bit_size(cx, cx.scalar_type(stored.ty)) as u32);
+                let to_bits = if cx.is_pointer(stored.ty) { spv::ConvertPtrToU } else { spv::Bitcast };
+                let lanes: Vec<Term<'c>> = stored.lanes().map(|lane| lane.convert(to_bits, bits)).collect();
+                let contents = regroup(code, &lanes, pieces.iter().map(|&(_, size)| 8 * size as u32));
+                pieces.into_iter().zip(contents).try_for_each(|((offset, _), piece)| self.store_piece(offset, piece))
             }
         }
     }
@@ -170,70 +165,51 @@ impl Access<'_, '_> {
         self.forms.cx.with(self.attributes, "align", self.forms.cx.int_attribute(align as i64))
     }
 
-    fn load_from(&mut self, pointer: Value, align: u64, ty: Type) -> Value {
-        let op = self.builder.create(llvm::Load, &[ty], &[pointer], self.attributes_with(align));
-        self.builder.body.first_result(op)
+    fn load_directly(&self, offset: u64, ty: Type) -> Result<Term<'c>> {
+        let pointer = offset_by(self.forms, self.base, offset as i64, ty)?;
+        Ok(pointer.load_with(ty, self.attributes_with(self.align_at(offset))))
     }
 
-    fn load_directly(&mut self, offset: u64, ty: Type) -> Result<Value> {
-        let pointer = offset_by(self.forms, self.builder, self.base, offset as i64, ty)?;
-        Ok(self.load_from(pointer, self.align_at(offset), ty))
-    }
-
-    fn store_directly(&mut self, offset: u64, value: Value) -> Result<()> {
-        let ty = self.builder.type_of(value);
-        let pointer = offset_by(self.forms, self.builder, self.base, offset as i64, ty)?;
-        self.builder.create(llvm::Store, &[], &[pointer, value], self.attributes_with(self.align_at(offset)));
+    fn store_directly(&self, offset: u64, stored: Term<'c>) -> Result<()> {
+        let pointer = offset_by(self.forms, self.base, offset as i64, stored.ty)?;
+        pointer.store_with(stored, self.attributes_with(self.align_at(offset)));
         Ok(())
     }
 
     /// The aligned word that holds the byte at `offset`, and the position of that byte's lowest bit.
-    fn word_around(&mut self, offset: u64) -> Result<(Value, Value)> {
-        let (cx, size_type, builder) = (self.forms.cx, self.forms.layout.size_type(), &mut *self.builder);
+    fn word_around(&self, offset: u64) -> Result<(Term<'c>, Term<'c>)> {
         if self.align >= 4 {
-            let word = offset_by(self.forms, builder, self.base, offset as i64 & !3, Type::I32)?;
-            return Ok((word, cx.literal(offset as u32 % 4 * 8)));
+            let word = offset_by(self.forms, self.base, offset as i64 & !3, Type::I32)?;
+            return Ok((word, word.code.int(Type::I32, offset % 4 * 8)));
         }
-        let base = builder.op(spv::ConvertPtrToU, size_type, &[self.base]);
-        let address = builder.binary(spv::IAdd, base, cx.int(size_type, offset));
-        let aligned = builder.binary(spv::BitwiseAnd, address, cx.int(size_type, !3));
-        let low = if size_type == Type::I32 { address } else { builder.op(spv::UConvert, Type::I32, &[address]) };
-        let byte = builder.binary(spv::BitwiseAnd, low, cx.literal(3));
-        let word = builder.op(spv::ConvertUToPtr, builder.type_of(self.base), &[aligned]);
-        Ok((word, builder.binary(spv::ShiftLeftLogical, byte, cx.literal(3))))
+        let address = self.base.convert(spv::ConvertPtrToU, self.forms.layout.size_type()) + offset;
+        Ok(((address & !3).convert(spv::ConvertUToPtr, self.base.ty), (address.resize(32) & 3) << 3))
     }
 
-    fn load_piece(&mut self, offset: u64, size: u64) -> Result<Value> {
-        let ty = self.forms.cx.int_type(8 * size as u32);
-        if self.forms.has_integer(8 * size as u32) {
-            return self.load_directly(offset, ty);
+    fn load_piece(&self, offset: u64, size: u64) -> Result<Term<'c>> {
+        let width = 8 * size as u32;
+        if self.forms.has_integer(width) {
+            return self.load_directly(offset, self.forms.cx.int_type(width));
         }
         let (pointer, shift) = self.word_around(offset)?;
-        let word = self.load_from(pointer, 4, Type::I32);
-        let lowered = self.builder.binary(spv::ShiftRightLogical, word, shift);
-        Ok(self.builder.op(spv::UConvert, ty, &[lowered]))
+        Ok((pointer.load_with(Type::I32, self.attributes_with(4)) >> shift).resize(width))
     }
 
     /// Other work-items may be writing the other bytes of a word, so a field of one is changed atomically.
-    fn store_piece(&mut self, offset: u64, size: u64, value: Value) -> Result<()> {
-        if self.forms.has_integer(8 * size as u32) {
-            return self.store_directly(offset, value);
+    fn store_piece(&self, offset: u64, piece: Term<'c>) -> Result<()> {
+        if self.forms.has_integer(piece.width()) {
+            return self.store_directly(offset, piece);
         }
-        let (cx, (pointer, shift)) = (self.forms.cx, self.word_around(offset)?);
-        let field = self.builder.binary(spv::ShiftLeftLogical, cx.int(Type::I32, (1 << (8 * size)) - 1), shift);
-        let others = self.builder.unary(spv::Not, field);
-        let widened = self.builder.op(spv::UConvert, Type::I32, &[value]);
-        let placed = self.builder.binary(spv::ShiftLeftLogical, widened, shift);
-        if self.builder.type_of(pointer) == cx.pointer_type(space::PRIVATE) {
-            let old = self.load_from(pointer, 4, Type::I32);
-            let cleared = self.builder.binary(spv::BitwiseAnd, old, others);
-            let new = self.builder.binary(spv::BitwiseOr, cleared, placed);
-            self.builder.create(llvm::Store, &[], &[pointer, new], self.attributes_with(4));
+        let (code, (pointer, shift)) = (piece.code, self.word_around(offset)?);
+        let (others, placed) = (!(piece.like(-1).resize(32) << shift), piece.resize(32) << shift);
+        if self.is_own {
+            let access = self.attributes_with(4);
+            pointer.store_with((pointer.load_with(Type::I32, access) & others) | placed, access);
             return Ok(());
         }
-        let (scope, relaxed) = (cx.literal(scope::Device), cx.literal(memory_semantics::Relaxed));
+        let (scope, relaxed) = (code.cx.literal(scope::Device), code.cx.literal(memory_semantics::Relaxed));
         for (kind, operand) in [(spv::AtomicAnd, others), (spv::AtomicOr, placed)] {
-            self.builder.op(kind, Type::I32, &[pointer, scope, relaxed, operand]);
+            code.op(kind, Type::I32, &[pointer.value, scope, relaxed, operand.value]);
         }
         Ok(())
     }

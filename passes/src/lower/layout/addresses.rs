@@ -8,7 +8,8 @@ use spirula_spv as spv;
 
 use super::forms::Forms;
 use super::index_type;
-use super::lanes::{construct, lane_count, member};
+use super::lanes::lane_count;
+use crate::expression::{Term, with_code};
 
 pub(super) fn element_of(cx: &Context, body: &Body, op: Op) -> Type {
     cx.get_type(body.attributes(op), "element").unwrap_or(Type::I8)
@@ -20,6 +21,14 @@ pub(super) fn is_legal(forms: &Forms<'_>, body: &Body, op: Op) -> bool {
     forms.plain(element_of(cx, body, op)).is_some()
         && cx.lanes(body.result_type(op)).is_none()
         && body.operands(op)[1..].iter().all(|&index| is_legal_index(forms, body.type_of(cx, index)))
+        && narrow_index_width(forms, body.result_type(op)).is_none()
+}
+
+/// The width at which the indices of the pointer `ty` wrap, if that is less than an address's.
+#[inline]
+fn narrow_index_width(forms: &Forms<'_>, ty: Type) -> Option<u32> {
+    let width = forms.layout.has_odd_pointers().then(|| forms.layout.index_width(forms.cx, ty));
+    width.filter(|&width| width < forms.layout.pointer_width())
 }
 
 #[inline]
@@ -31,31 +40,32 @@ pub(super) fn convert(forms: &Forms<'_>, builder: &mut Builder<'_>, op: Op) -> R
     let (cx, ty) = (forms.cx, builder.body.result_type(op));
     let (element, flags) = (element_of(cx, builder.body, op), builder.body.flags(op));
     let operands: SmallVec<[Value; 4]> = builder.body.operands(op).into();
-    let mut lanes = Vec::new();
-    for lane in 0..lane_count(cx, ty) {
-        let base = member(builder, operands[0], lane);
-        let mut indices = SmallVec::<[Value; 4]>::new();
-        for &index in &operands[1..] {
-            let index = member(builder, index, lane);
-            indices.push(convert_index(forms, builder, index)?);
+    with_code(builder, |code| {
+        let mut lanes = Vec::new();
+        for lane in 0..lane_count(cx, ty) {
+            let base = code.term(operands[0]).member(lane);
+            let convert = |&index: &Value| convert_index(forms, base, code.term(index).member(lane));
+            let indices: SmallVec<[Value; 4]> = operands[1..].iter().map(convert).collect::<Result<_>>()?;
+            let Path { offset, steps, rest } = Path::through(forms, element, &indices);
+            let moved =
+                steps.into_iter().fold(base, |base, (index, stride)| advance(forms, base, code.term(index), stride));
+            let moved = offset_by(forms, moved, offset, Type::I8)?;
+            let flags = if moved.value == base.value { flags } else { Flags::empty() };
+            lanes.push(rest.map_or(moved, |(element, indices)| step(flags, moved, element, indices)));
         }
-        let Path { offset, steps, rest } = Path::through(forms, element, &indices);
-        let moved = steps.into_iter().fold(base, |base, (index, stride)| advance(forms, builder, base, index, stride));
-        let moved = offset_by(forms, builder, moved, offset, Type::I8)?;
-        let flags = if moved == base { flags } else { Flags::empty() };
-        lanes.push(rest.map_or(moved, |(element, indices)| step(builder, flags, moved, element, indices)));
-    }
-    Ok(construct(builder, ty, &lanes))
+        Ok(code.construct(ty, lanes).value)
+    })
 }
 
-fn convert_index(forms: &Forms<'_>, builder: &mut Builder<'_>, index: Value) -> Result<Value> {
-    let (cx, from) = (forms.cx, builder.type_of(index));
-    let to = || index_type(forms.target, forms.layout);
-    Ok(match constant_index(cx, index) {
-        _ if is_legal_index(forms, from) => index,
+fn convert_index(forms: &Forms<'_>, base: Term<'_>, mut index: Term<'_>) -> Result<Value> {
+    if let Some(width) = narrow_index_width(forms, base.ty).filter(|&width| width < index.width()) {
+        index = index.resize(width);
+    }
+    Ok(match constant_index(forms.cx, index.value) {
+        _ if is_legal_index(forms, index.ty) => index.value,
         Some(number) => index_constant(forms, number)?,
-        None if from == Type::BOOL => builder.op(spv::Select, Type::I32, &[index, cx.literal(u32::MAX), cx.literal(0)]),
-        None => builder.op(spv::SConvert, to(), &[index]),
+        None if index.is_boolean() => index.resize_signed(32).value,
+        None => index.convert(spv::SConvert, index_type(forms.target, forms.layout)).value,
     })
 }
 
@@ -113,44 +123,35 @@ impl<'a> Path<'a> {
     }
 }
 
-fn step(builder: &mut Builder<'_>, flags: Flags, base: Value, element: Type, indices: &[Value]) -> Value {
-    let attributes = builder.cx.dictionary(&[("element", builder.cx.type_attribute(element))]);
-    let op = builder.create(llvm::GetElementPtr, &[builder.type_of(base)], &[&[base], indices].concat(), attributes);
-    builder.body.set_flags(op, flags);
-    builder.body.first_result(op)
+fn step<'c>(flags: Flags, base: Term<'c>, element: Type, indices: &[Value]) -> Term<'c> {
+    let (code, cx) = (base.code, base.code.cx);
+    let attributes = cx.dictionary(&[("element", cx.type_attribute(element))]);
+    code.term(code.build(|builder| {
+        let op = builder.create(llvm::GetElementPtr, &[base.ty], &[&[base.value], indices].concat(), attributes);
+        builder.body.set_flags(op, flags);
+        builder.body.first_result(op)
+    }))
 }
 
 /// `base` plus `index` times `stride` bytes. Where no type has that size, the sum is one of integers.
-fn advance(forms: &Forms<'_>, builder: &mut Builder<'_>, base: Value, index: Value, stride: u64) -> Value {
+fn advance<'c>(forms: &Forms<'_>, base: Term<'c>, index: Term<'c>, stride: u64) -> Term<'c> {
     if let Some(element) = forms.blob(stride) {
-        return step(builder, Flags::empty(), base, element, &[index]);
+        return base.element_address(element, index);
     }
-    let (cx, size_type) = (forms.cx, forms.layout.size_type());
-    let index =
-        if builder.type_of(index) == size_type { index } else { builder.op(spv::SConvert, size_type, &[index]) };
-    let distance = builder.binary(spv::IMul, index, cx.int(size_type, stride));
-    let address = builder.op(spv::ConvertPtrToU, size_type, &[base]);
-    let moved = builder.binary(spv::IAdd, address, distance);
-    builder.op(spv::ConvertUToPtr, builder.type_of(base), &[moved])
+    let address = base.convert(spv::ConvertPtrToU, forms.layout.size_type());
+    (address + index.convert(spv::SConvert, address.ty) * stride).convert(spv::ConvertUToPtr, base.ty)
 }
 
 /// `base` plus `offset` bytes, counted in `preferred` if possible, which saves a cast when that is accessed.
-pub(super) fn offset_by(
-    forms: &Forms<'_>,
-    builder: &mut Builder<'_>,
-    base: Value,
-    offset: i64,
-    preferred: Type,
-) -> Result<Value> {
+pub(super) fn offset_by<'c>(forms: &Forms<'_>, base: Term<'c>, offset: i64, preferred: Type) -> Result<Term<'c>> {
     if offset == 0 {
         return Ok(base);
     }
+    let index = |number| index_constant(forms, number).map(|index| base.code.term(index));
     let preferred = forms.plain(preferred).map(|_| (preferred, forms.layout.size(forms.cx, preferred)));
     let divides = |&(_, size): &(Type, u64)| offset.unsigned_abs().is_multiple_of(size);
     Ok(match preferred.filter(divides).or_else(|| forms.unit_of(offset as u64)) {
-        Some((unit, size)) => {
-            step(builder, Flags::empty(), base, unit, &[index_constant(forms, offset / size as i64)?])
-        }
-        None => advance(forms, builder, base, index_constant(forms, offset)?, 1),
+        Some((unit, size)) => base.element_address(unit, index(offset / size as i64)?),
+        None => advance(forms, base, index(offset)?, 1),
     })
 }

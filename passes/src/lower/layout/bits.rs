@@ -1,29 +1,30 @@
 //! Cuts and joins integers, and expands the bitcasts that SPIR-V lacks.
 
-use spirula_core::{Body, Builder, Op, Type, Value};
-use spirula_spv::{self as spv, pseudo};
+use spirula_core::{Body, Op, Type, Value};
+use spirula_spv::pseudo;
 
 use super::forms::Forms;
-use super::lanes::{construct, lane_count, lanes_of, run_type, slice, width};
+use super::lanes::{lane_count, run_type, slice};
+use crate::expression::{Code, Term};
 
 /// Lays the integers `sources` end to end, lowest first, and cuts integers of `widths` from them. Zeros follow.
-pub(super) fn regroup(
-    builder: &mut Builder<'_>,
-    sources: &[Value],
+pub(super) fn regroup<'c>(
+    code: Code<'c>,
+    sources: &[Term<'c>],
     widths: impl IntoIterator<Item = u32>,
-) -> Vec<Value> {
-    let cx = builder.cx;
+) -> Vec<Term<'c>> {
+    let cx = code.cx;
     let (mut sources, mut offset) = (sources, 0);
     let next = |wanted: u32| {
-        let (mut pieces, mut missing) = (Vec::new(), wanted);
+        let (mut pieces, mut missing) = (Vec::<Value>::new(), wanted);
         while let (Some((&source, later)), 1..) = (sources.split_first(), missing) {
-            let whole = width(cx, builder.type_of(source));
+            let whole = source.width();
             let taken = if later.is_empty() { missing } else { missing.min(whole - offset) };
             // A join drops the excess of its last piece and fills a lack with zeros, so that piece need not be cut.
             pieces.push(if offset == 0 && (taken == whole || missing < wanted) {
-                source
+                source.value
             } else {
-                builder.op(pseudo::ExtractBits, cx.int_type(taken), &[source, cx.literal(offset)])
+                code.op(pseudo::ExtractBits, cx.int_type(taken), &[source.value, cx.literal(offset)]).value
             });
             (missing, offset) = (missing - taken, offset + taken);
             if offset >= whole {
@@ -31,16 +32,12 @@ pub(super) fn regroup(
             }
         }
         match pieces[..] {
-            [] => cx.zero(cx.int_type(wanted)),
-            [only] => only,
-            _ => builder.op(pseudo::JoinBits, cx.int_type(wanted), &pieces),
+            [] => code.int(cx.int_type(wanted), 0),
+            [only] => code.term(only),
+            _ => code.op(pseudo::JoinBits, cx.int_type(wanted), &pieces),
         }
     };
     widths.into_iter().map(next).collect()
-}
-
-pub(super) fn bitcast(builder: &mut Builder<'_>, value: Value, ty: Type) -> Value {
-    if builder.type_of(value) == ty { value } else { builder.op(spv::Bitcast, ty, &[value]) }
 }
 
 /// A bitcast that keeps the lanes is legal here: if the target lacks its vectors, it splits with them.
@@ -53,27 +50,20 @@ pub(super) fn is_legal_bitcast(forms: &Forms<'_>, body: &Body, op: Op) -> bool {
 }
 
 /// Casts each wide lane to or from a short vector of narrow ones where it can, and otherwise goes by the bits.
-pub(super) fn convert_bitcast(forms: &Forms<'_>, builder: &mut Builder<'_>, op: Op) -> Value {
-    let (cx, value, to) = (forms.cx, builder.body.operands(op)[0], builder.body.result_type(op));
-    let from = builder.type_of(value);
-    let (from_lane, to_lane) = (cx.scalar_type(from), cx.scalar_type(to));
-    let (from_count, to_count) = (lane_count(cx, from), lane_count(cx, to));
+pub(super) fn convert_bitcast<'c>(forms: &Forms<'_>, source: Term<'c>, to: Type) -> Term<'c> {
+    let (code, cx) = (source.code, forms.cx);
+    let (from_lane, to_lane) = (cx.scalar_type(source.ty), cx.scalar_type(to));
+    let (from_count, to_count) = (source.lane_count(), lane_count(cx, to));
     let (fewer, more) = (from_count.min(to_count), from_count.max(to_count));
-    let ratio = more / fewer;
-    let has_booleans = from_lane == Type::BOOL || to_lane == Type::BOOL;
-    let runs: Vec<Value> = if more == 1 || (more % fewer == 0 && !has_booleans && forms.lengths.has(ratio)) {
+    let has_short_vector =
+        [from_lane, to_lane].iter().all(|&lane| lane != Type::BOOL && !forms.lengths.is_never_lane(cx, lane))
+            && more % fewer == 0
+            && forms.lengths.has(more / fewer);
+    if more == 1 || has_short_vector {
         let (taken, made) = (from_count / fewer, run_type(cx, to_lane, to_count / fewer));
-        let cast = |index| {
-            let run = slice(builder, value, index * taken, taken);
-            bitcast(builder, run, made)
-        };
-        (0..fewer).map(cast).collect()
-    } else {
-        let from_bits = cx.int_type(width(cx, from));
-        let lanes: Vec<Value> =
-            lanes_of(builder, value).into_iter().map(|lane| bitcast(builder, lane, from_bits)).collect();
-        let lanes = regroup(builder, &lanes, (0..to_count).map(|_| width(cx, to)));
-        lanes.into_iter().map(|lane| bitcast(builder, lane, to_lane)).collect()
-    };
-    construct(builder, to, &runs)
+        return code.construct(to, (0..fewer).map(|index| slice(source, index * taken, taken).cast(made)));
+    }
+    let pieces: Vec<Term<'c>> = source.lanes().map(Term::bits).collect();
+    let lanes = regroup(code, &pieces, (0..to_count).map(|_| cx.scalar_width(to).unwrap_or(1)));
+    code.construct(to, lanes.into_iter().map(|lane| lane.cast(to_lane)))
 }

@@ -90,6 +90,7 @@ impl<'a> Forms<'a> {
                 }
                 Plain { size: whole.size.checked_next_multiple_of(whole.align)?, ..whole }
             }
+            TypeKind::Pointer(_) => scalar((layout.pointer_width() / 8).into()),
             _ => return Some(scalar((layout.pointer_width() / 8).into())),
         };
         (plain.size == layout.size(cx, ty)).then_some(plain)

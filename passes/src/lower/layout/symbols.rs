@@ -100,13 +100,14 @@ fn convert_copied_parameters(forms: &Forms<'_>, function: &mut Function) -> Resu
 fn convert_kernel(forms: &Forms<'_>, kernel: &mut Function) -> Result<()> {
     let cx = forms.cx;
     let (result, old_types) = cx.signature(kernel.ty);
-    if old_types.iter().all(|&ty| forms.is_direct(ty)) {
+    let is_passed = |ty: Type| forms.is_direct(ty) || cx.is_pointer(ty);
+    if old_types.iter().all(|&ty| is_passed(ty)) {
         return Ok(());
     }
     let mut types = old_types.to_vec();
     let mut dictionaries: Vec<Attribute> =
         (0..types.len()).map(|index| kernel.parameter_attributes(cx, index)).collect();
-    for (ty, attributes) in types.iter_mut().zip(&mut dictionaries).filter(|(ty, _)| !forms.is_direct(**ty)) {
+    for (ty, attributes) in types.iter_mut().zip(&mut dictionaries).filter(|(ty, _)| !is_passed(**ty)) {
         let size = forms.layout.size(cx, *ty);
         let integer = forms.widest_integer(size).filter(|found| found.1 == size);
         if let (TypeKind::Int(_), Some((integer, _))) = (cx.type_kind(*ty), integer) {

@@ -1,15 +1,16 @@
-//! Splits each vector that the target lacks into runs of lanes that it has, and each vector of pointers into scalars.
-//! An array of no elements becomes an empty struct.
+//! Splits each vector that the target lacks into runs of lanes that it has, and each vector of pointers into scalars,
+//! as also one of odd or wide integers where the driver gets those wrong. An array of no elements becomes an empty struct.
 //!
 //! ```text
 //! spv.IAdd(%a, %b) : <5 x i32>   =>   spv.IAdd(%a.0, %b.0) : <4 x i32>, spv.IAdd(%a.1, %b.1) : i32
 //! ```
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use spirula_core::{Builder, ConstantKind, Context, Error, Module, Op, Result, Traits, Type, TypeKind, Value};
 use spirula_spv::{self as spv, Target};
 
-use super::lanes::{UNDEFINED_LANE, construct, lane_count, member, run_type, shuffle};
+use super::lanes::{UNDEFINED_LANE, lane_count, run_type};
+use crate::expression::{Code, Term, with_code};
 use crate::manager::Session;
 use crate::manager::driver::Scope;
 use crate::manager::driver::split::{Parts, Splitter, split_values};
@@ -23,20 +24,31 @@ pub(crate) fn split(module: &mut Module, session: &Session<'_>) -> Result<()> {
 pub(super) struct VectorLengths {
     /// 4 or 16.
     longest: u32,
+    /// Whether the lanes may be integers of any width.
+    has_odd_lanes: bool,
 }
 
 impl VectorLengths {
     pub(super) fn of(target: &Target) -> VectorLengths {
-        VectorLengths { longest: if target.has_lanes(16) { 16 } else { 4 } }
+        VectorLengths {
+            longest: if target.has_lanes(16) { 16 } else { 4 },
+            has_odd_lanes: target.odd_vectors || !target.has_int(24),
+        }
     }
 
     pub(super) fn has(self, lanes: u32) -> bool {
         matches!(lanes, 2 | 3 | 4 | 8 | 16) && lanes <= self.longest
     }
 
+    /// Whether no vector holds the scalar `ty`.
+    pub(super) fn is_never_lane(self, cx: &Context, ty: Type) -> bool {
+        cx.is_pointer(ty)
+            || (!self.has_odd_lanes && cx.int_width(ty).is_some_and(|width| ![1, 8, 16, 32, 64].contains(&width)))
+    }
+
     pub(super) fn splits(self, cx: &Context, ty: Type) -> bool {
         matches!(cx.type_kind(ty), TypeKind::Vector(element, lanes)
-            if cx.is_pointer(element) || !self.has(lanes))
+            if self.is_never_lane(cx, element) || !self.has(lanes))
     }
 
     /// The first lane and the length of each run. Lengths are falling powers of two, so each divides its first lane.
@@ -47,37 +59,91 @@ impl VectorLengths {
     }
 
     /// The parts of a value of `ty` that has `lanes`.
-    fn gather(self, builder: &mut Builder<'_>, ty: Type, lanes: &[Lane]) -> Parts {
-        let types = self.part_types(builder.cx, ty).unwrap_or_else(|| vec![ty]);
+    fn gather<'c>(self, code: Code<'c>, ty: Type, lanes: &[Lane<'c>]) -> Runs<'c> {
+        let types = self.part_types(code.cx, ty).unwrap_or_else(|| vec![ty]);
         let mut rest = lanes;
         let take = |part: Type| {
-            let (run, later) = rest.split_at(rest.len().min(lane_count(builder.cx, part) as usize));
+            let (run, later) = rest.split_at(rest.len().min(lane_count(code.cx, part) as usize));
             rest = later;
-            assemble(builder, part, run)
+            assemble(code, part, run)
         };
         types.into_iter().map(take).collect()
     }
 
-    fn split_elementwise(self, builder: &mut Builder<'_>, op: Op, operands: &[Parts]) -> Parts {
-        let (cx, ty) = (builder.cx, builder.body.result_type(op));
-        let (kind, flags, attributes) = (builder.body.kind(op), builder.body.flags(op), builder.body.attributes(op));
-        let operands: Vec<Vec<Lane>> = operands.iter().map(|parts| lanes_in(builder, parts)).collect();
-        let elements: Vec<Type> =
-            operands.iter().map(|lanes| cx.scalar_type(builder.type_of(lanes[0].source))).collect();
-        let has_pointers = elements.iter().chain([&cx.scalar_type(ty)]).any(|&element| cx.is_pointer(element));
-        let mut results = Parts::new();
-        for (first, length) in self.runs(lane_count(cx, ty), has_pointers) {
-            let run =
-                |(lanes, &element): (&Vec<Lane>, &Type)| match lanes.get(first as usize..(first + length) as usize) {
-                    Some(run) if lanes.len() > 1 => assemble(builder, run_type(cx, element, length), run),
-                    _ => lanes[0].source,
-                };
-            let operands: Parts = operands.iter().zip(&elements).map(run).collect();
-            let part = builder.create(kind, &[run_type(cx, cx.scalar_type(ty), length)], &operands, attributes);
-            builder.body.set_flags(part, flags);
-            results.push(builder.body.first_result(part));
+    fn split_elementwise<'c>(self, code: Code<'c>, op: Op, operands: &[Runs<'c>]) -> Runs<'c> {
+        let (cx, ty) = (code.cx, code.build(|builder| builder.body.result_type(op)));
+        let operands: Vec<Vec<Lane<'c>>> = operands.iter().map(|parts| lanes_in(parts)).collect();
+        let element_of = |lanes: &Vec<Lane<'c>>| cx.scalar_type(lanes[0].source.ty);
+        let mut elements = operands.iter().map(element_of).chain([cx.scalar_type(ty)]);
+        let one_by_one = elements.any(|element| self.is_never_lane(cx, element));
+        let mut results = Runs::new();
+        for (first, length) in self.runs(lane_count(cx, ty), one_by_one) {
+            let run = |lanes: &Vec<Lane<'c>>| match lanes.get(first as usize..(first + length) as usize) {
+                Some(run) if lanes.len() > 1 => assemble(code, run_type(cx, element_of(lanes), length), run).value,
+                _ => lanes[0].source.value,
+            };
+            let (operands, ty): (Parts, _) =
+                (operands.iter().map(run).collect(), run_type(cx, cx.scalar_type(ty), length));
+            results.push(code.term(code.build(|builder| {
+                let part = builder.create(builder.body.kind(op), &[ty], &operands, builder.body.attributes(op));
+                builder.body.set_flags(part, builder.body.flags(op));
+                builder.body.first_result(part)
+            })));
         }
-        self.gather(builder, ty, &lanes_in(builder, &results))
+        self.gather(code, ty, &lanes_in(&results))
+    }
+
+    /// The parts of the result of `op`.
+    fn split<'c>(self, code: Code<'c>, op: Op, operands: &[Runs<'c>]) -> Result<Runs<'c>> {
+        let (cx, (kind, ty)) = (code.cx, code.build(|builder| (builder.body.kind(op), builder.body.result_type(op))));
+        let literal = |parts: &Runs<'c>| parts[0].known().map_or(UNDEFINED_LANE, |bits| bits as u32);
+        let undefined = |ty| code.term(cx.undef(ty));
+        Ok(match (kind, operands) {
+            _ if cx.member_count(ty) == Some(0) && cx.has_traits(kind, Traits::PURE) => {
+                vec![undefined(cx.struct_type(&[]))]
+            }
+            (spv::CompositeConstruct, _) => self.gather(code, ty, &lanes_in(&operands.concat())),
+            (spv::VectorShuffle, [first, second, picks @ ..]) => {
+                let lanes = [lanes_in(first), lanes_in(second)].concat();
+                let undefined = Lane { source: undefined(cx.scalar_type(ty)), index: 0 };
+                let picked = picks.iter().map(|pick| lanes.get(literal(pick) as usize).copied().unwrap_or(undefined));
+                self.gather(code, ty, &picked.collect::<Vec<_>>())
+            }
+            (spv::CompositeExtract, [vector, index]) => {
+                vec![locate(vector, literal(index)).map_or(undefined(ty), |(part, lane)| vector[part].member(lane))]
+            }
+            (spv::CompositeInsert, [inserted, vector, index]) => {
+                let mut parts = vector.clone();
+                if let Some((part, lane)) = locate(vector, literal(index)) {
+                    let Term { value, ty, .. } = parts[part];
+                    parts[part] = match cx.lanes(ty) {
+                        Some(_) => code.op(spv::CompositeInsert, ty, &[inserted[0].value, value, cx.literal(lane)]),
+                        None => inserted[0],
+                    };
+                }
+                parts
+            }
+            (spv::VectorExtractDynamic, [vector, index]) => extract_dynamic(vector, index[0]).into_iter().collect(),
+            (spv::VectorInsertDynamic, [vector, inserted, index]) => insert_dynamic(vector, inserted[0], index[0]),
+            (spv::Any | spv::All, [vector]) => {
+                let reduced =
+                    vector.iter().map(|&part| if part.ty == ty { part } else { code.op(kind, ty, &[part.value]) });
+                reduced
+                    .reduce(|left, right| if kind == spv::Any { left | right } else { left & right })
+                    .into_iter()
+                    .collect()
+            }
+            _ if cx.lanes(ty).is_some()
+                && (cx.has_traits(kind, Traits::ELEMENTWISE) || matches!(kind, spv::Bitcast | spv::CopyObject)) =>
+            {
+                self.split_elementwise(code, op, operands)
+            }
+            _ => {
+                let name = cx.info(kind).name();
+                return Err(Error::unsupported(format!("`{name}` has a vector of a length that the target lacks"))
+                    .with_help("apply it to vectors of 2, 3 or 4 lanes"));
+            }
+        })
     }
 }
 
@@ -85,7 +151,7 @@ impl Splitter for VectorLengths {
     fn part_types(&self, cx: &Context, ty: Type) -> Option<Vec<Type>> {
         match cx.type_kind(ty) {
             TypeKind::Vector(element, lanes) if self.splits(cx, ty) => {
-                let runs = self.runs(lanes, cx.is_pointer(element));
+                let runs = self.runs(lanes, self.is_never_lane(cx, element));
                 Some(runs.into_iter().map(|(_, length)| run_type(cx, element, length)).collect())
             }
             TypeKind::Array(_, 0) => Some(vec![cx.struct_type(&[])]),
@@ -107,85 +173,32 @@ impl Splitter for VectorLengths {
     }
 
     fn split_op(&self, _: &mut Scope<'_>, builder: &mut Builder<'_>, op: Op, operands: &[Parts]) -> Result<Parts> {
-        let (cx, kind, ty) = (builder.cx, builder.body.kind(op), builder.body.result_type(op));
-        let literal = |parts: &Parts| cx.bits(parts[0]).map_or(UNDEFINED_LANE, |bits| bits as u32);
-        Ok(match (kind, operands) {
-            _ if cx.member_count(ty) == Some(0) && cx.has_traits(kind, Traits::PURE) => {
-                smallvec![cx.undef(cx.struct_type(&[]))]
-            }
-            (spv::CompositeConstruct, _) => {
-                let lanes: Vec<Lane> = operands.iter().flat_map(|parts| lanes_in(builder, parts)).collect();
-                self.gather(builder, ty, &lanes)
-            }
-            (spv::VectorShuffle, [first, second, picks @ ..]) => {
-                let lanes = [lanes_in(builder, first), lanes_in(builder, second)].concat();
-                let undefined = Lane { source: cx.undef(cx.scalar_type(ty)), index: 0 };
-                let picked = picks.iter().map(|pick| lanes.get(literal(pick) as usize).copied().unwrap_or(undefined));
-                self.gather(builder, ty, &picked.collect::<Vec<_>>())
-            }
-            (spv::CompositeExtract, [vector, index]) => smallvec![match locate(builder, vector, literal(index)) {
-                Some((part, index)) => member(builder, vector[part], index),
-                None => cx.undef(ty),
-            }],
-            (spv::CompositeInsert, [value, vector, index]) => {
-                let mut parts = vector.clone();
-                if let Some((part, index)) = locate(builder, vector, literal(index)) {
-                    let part_type = builder.type_of(parts[part]);
-                    parts[part] = match cx.lanes(part_type) {
-                        Some(_) => {
-                            builder.op(spv::CompositeInsert, part_type, &[value[0], parts[part], cx.literal(index)])
-                        }
-                        None => value[0],
-                    };
-                }
-                parts
-            }
-            (spv::VectorExtractDynamic, [vector, index]) => smallvec![extract_dynamic(builder, vector, index[0], ty)],
-            (spv::VectorInsertDynamic, [vector, value, index]) => insert_dynamic(builder, vector, value[0], index[0]),
-            (spv::Any | spv::All, [vector]) => {
-                let reduce = |&part: &Value| match builder.type_of(part) {
-                    Type::BOOL => part,
-                    _ => builder.op(kind, ty, &[part]),
-                };
-                let (parts, join): (Parts, _) = (
-                    vector.iter().map(reduce).collect(),
-                    if kind == spv::Any { spv::LogicalOr } else { spv::LogicalAnd },
-                );
-                parts.into_iter().reduce(|left, right| builder.binary(join, left, right)).into_iter().collect()
-            }
-            _ if cx.lanes(ty).is_some()
-                && (cx.has_traits(kind, Traits::ELEMENTWISE) || matches!(kind, spv::Bitcast | spv::CopyObject)) =>
-            {
-                self.split_elementwise(builder, op, operands)
-            }
-            _ => {
-                let name = cx.info(kind).name();
-                return Err(Error::unsupported(format!("`{name}` has a vector of a length that the target lacks"))
-                    .with_help("apply it to vectors of 2, 3 or 4 lanes"));
-            }
+        with_code(builder, |code| {
+            let terms = |parts: &Parts| parts.iter().map(|&part| code.term(part)).collect();
+            let results = self.split(code, op, &operands.iter().map(terms).collect::<Vec<_>>())?;
+            Ok(results.iter().map(|part| part.value).collect())
         })
     }
 }
 
+/// The parts of a vector.
+type Runs<'c> = Vec<Term<'c>>;
+
 /// A lane of a vector, or a scalar.
 #[derive(Clone, Copy)]
-struct Lane {
-    source: Value,
+struct Lane<'c> {
+    source: Term<'c>,
     index: u32,
 }
 
-fn length_of(builder: &Builder<'_>, part: Value) -> u32 {
-    lane_count(builder.cx, builder.type_of(part))
-}
-
-fn lanes_in(builder: &Builder<'_>, parts: &[Value]) -> Vec<Lane> {
-    parts.iter().flat_map(|&source| (0..length_of(builder, source)).map(move |index| Lane { source, index })).collect()
+fn lanes_in<'c>(parts: &[Term<'c>]) -> Vec<Lane<'c>> {
+    parts.iter().flat_map(|&source| (0..source.lane_count()).map(move |index| Lane { source, index })).collect()
 }
 
 /// The part that holds `lane`, and the lane within it.
-fn locate(builder: &Builder<'_>, parts: &[Value], mut lane: u32) -> Option<(usize, u32)> {
-    for (position, &part) in parts.iter().enumerate() {
-        match lane.checked_sub(length_of(builder, part)) {
+fn locate(parts: &[Term<'_>], mut lane: u32) -> Option<(usize, u32)> {
+    for (position, part) in parts.iter().enumerate() {
+        match lane.checked_sub(part.lane_count()) {
             Some(later) => lane = later,
             None => return Some((position, lane)),
         }
@@ -194,68 +207,62 @@ fn locate(builder: &Builder<'_>, parts: &[Value], mut lane: u32) -> Option<(usiz
 }
 
 /// The vector or scalar `ty` that has `lanes`: their source if that is one, else a shuffle of two, else lane by lane.
-fn assemble(builder: &mut Builder<'_>, ty: Type, lanes: &[Lane]) -> Value {
-    let cx = builder.cx;
-    let is_defined = |lane: &Lane| !cx.is_undefined(lane.source);
-    let mut sources = SmallVec::<[Value; 3]>::new();
+fn assemble<'c>(code: Code<'c>, ty: Type, lanes: &[Lane<'c>]) -> Term<'c> {
+    let cx = code.cx;
+    let is_defined = |lane: &Lane<'c>| !cx.is_undefined(lane.source.value);
+    let mut sources = SmallVec::<[Term<'c>; 3]>::new();
     for lane in lanes.iter().filter(|lane| is_defined(lane)) {
-        if sources.len() < 3 && !sources.contains(&lane.source) {
+        if sources.len() < 3 && sources.iter().all(|source| source.value != lane.source.value) {
             sources.push(lane.source);
         }
     }
-    let (Some(&first), Some(&second)) = (sources.first(), sources.last()) else { return cx.undef(ty) };
-    let source_type = builder.type_of(first);
-    let is_in_place = |(position, lane): (u32, &Lane)| lane.index == position || !is_defined(lane);
-    if first == second && source_type == ty && (0..).zip(lanes).all(is_in_place) {
+    let (Some(&first), Some(&second)) = (sources.first(), sources.last()) else { return code.term(cx.undef(ty)) };
+    let is_in_place = |(position, lane): (u32, &Lane<'c>)| lane.index == position || !is_defined(lane);
+    if sources.len() == 1 && first.ty == ty && (0..).zip(lanes).all(is_in_place) {
         return first;
     }
     // Drivers mistranslate shuffles of vectors of different lengths.
-    let can_shuffle = lanes.len() > 1 && sources.len() <= 2 && builder.type_of(second) == source_type;
-    if let Some(length) =
-        cx.lanes(source_type).filter(|_| can_shuffle && !(first.is_constant() && second.is_constant()))
-    {
-        let pick = |lane: &Lane| match lane.source {
-            source if source == first => lane.index,
-            source if source == second => length + lane.index,
+    let can_shuffle = lanes.len() > 1 && sources.len() <= 2 && second.ty == first.ty;
+    let are_constant = first.value.is_constant() && second.value.is_constant();
+    if let Some(length) = cx.lanes(first.ty).filter(|_| can_shuffle && !are_constant) {
+        let pick = |lane: &Lane<'c>| match lane.source.value {
+            source if source == first.value => lane.index,
+            source if source == second.value => length + lane.index,
             _ => UNDEFINED_LANE,
         };
-        return shuffle(builder, [first, second], lanes.iter().map(pick));
+        return first.shuffle(second, lanes.iter().map(pick));
     }
-    let members: Parts = lanes.iter().map(|lane| member(builder, lane.source, lane.index)).collect();
-    construct(builder, ty, &members)
+    code.construct(ty, lanes.iter().map(|lane| lane.source.member(lane.index)))
 }
 
-/// `index` as a lane of `part`, always in range; `None` if that is a scalar.
-fn index_within(builder: &mut Builder<'_>, part: Value, index: Value) -> Option<Value> {
-    let mask = builder.cx.int(builder.type_of(index), (builder.cx.lanes(builder.type_of(part))? - 1).into());
-    Some(builder.binary(spv::BitwiseAnd, index, mask))
+/// Each part with the number of its first lane, and with `index` as one of its lanes unless it is a scalar. That is
+/// always in range.
+fn indexed<'c>(parts: &[Term<'c>], index: Term<'c>) -> impl Iterator<Item = (Term<'c>, u64, Option<Term<'c>>)> {
+    let mut next = 0;
+    parts.iter().map(move |&part| {
+        let (first, length) = (next, u64::from(part.lane_count()));
+        next += length;
+        (part, first, (length > 1).then(|| index & (length - 1)))
+    })
 }
 
-fn extract_dynamic(builder: &mut Builder<'_>, parts: &[Value], index: Value, ty: Type) -> Value {
-    let (mut result, mut first) = (builder.cx.undef(ty), 0);
-    for &part in parts {
-        let within = index_within(builder, part, index);
-        let lane = within.map_or(part, |within| builder.op(spv::VectorExtractDynamic, ty, &[part, within]));
-        result = if first == 0 {
-            lane
-        } else {
-            let is_earlier = builder.compare(spv::ULessThan, index, builder.cx.int(builder.type_of(index), first));
-            builder.op(spv::Select, ty, &[is_earlier, result, lane])
-        };
-        first += u64::from(length_of(builder, part));
+fn extract_dynamic<'c>(parts: &[Term<'c>], index: Term<'c>) -> Option<Term<'c>> {
+    let (code, mut result) = (index.code, None);
+    for (part, first, within) in indexed(parts, index) {
+        let ty = code.cx.scalar_type(part.ty);
+        let lane = within.map_or(part, |within| code.op(spv::VectorExtractDynamic, ty, &[part.value, within.value]));
+        result = Some(result.map_or(lane, |earlier| index.below(first).select(earlier, lane)));
     }
     result
 }
 
-fn insert_dynamic(builder: &mut Builder<'_>, parts: &[Value], value: Value, index: Value) -> Parts {
-    let (cx, index_type, mut first) = (builder.cx, builder.type_of(index), 0);
-    let update = |&part: &Value| {
-        let (ty, within) = (builder.type_of(part), index_within(builder, part, index));
-        let updated = within.map_or(value, |within| builder.op(spv::VectorInsertDynamic, ty, &[part, value, within]));
-        let run = within.map_or(index, |within| builder.binary(spv::BitwiseXor, index, within));
-        let is_here = builder.compare(spv::IEqual, run, cx.int(index_type, first));
-        first += u64::from(lane_count(cx, ty));
-        builder.op(spv::Select, ty, &[is_here, updated, part])
+fn insert_dynamic<'c>(parts: &[Term<'c>], inserted: Term<'c>, index: Term<'c>) -> Runs<'c> {
+    let update = |(part, first, within): (Term<'c>, u64, Option<Term<'c>>)| match within {
+        Some(within) => {
+            let updated = index.code.op(spv::VectorInsertDynamic, part.ty, &[part.value, inserted.value, within.value]);
+            part.unless((index ^ within).eq(first), updated)
+        }
+        None => part.unless(index.eq(first), inserted),
     };
-    parts.iter().map(update).collect()
+    indexed(parts, index).map(update).collect()
 }

@@ -1,10 +1,12 @@
-//! Arithmetic and comparisons. SPIR-V's boolean is no integer, so `i1` has forms of its own.
+//! Arithmetic and comparisons.
 
+use smallvec::SmallVec;
 use spirula_core::{Builder, Flags, FloatKind, Op, OpKind, Type, Value};
 use spirula_llvm as llvm;
-use spirula_spv as spv;
+use spirula_spv::{self as spv, ocl};
 
 use super::Lowering;
+use crate::expression::with_code;
 use crate::manager::driver::Rewrite;
 
 /// The operation that means the same as `kind` on the same operands, unless they are booleans.
@@ -48,19 +50,17 @@ pub(crate) fn direct_equivalent(kind: OpKind) -> Option<OpKind> {
     })
 }
 
-/// A predicate, its operation on integers, and on booleans: the operation and which operand it takes negated. As a
-/// signed number, true is -1.
-pub(crate) const INTEGER_COMPARISONS: &[(&str, OpKind, OpKind, Option<usize>)] = &[
-    ("eq", spv::IEqual, spv::LogicalEqual, None),
-    ("ne", spv::INotEqual, spv::LogicalNotEqual, None),
-    ("ult", spv::ULessThan, spv::LogicalAnd, Some(0)),
-    ("slt", spv::SLessThan, spv::LogicalAnd, Some(1)),
-    ("ugt", spv::UGreaterThan, spv::LogicalAnd, Some(1)),
-    ("sgt", spv::SGreaterThan, spv::LogicalAnd, Some(0)),
-    ("ule", spv::ULessThanEqual, spv::LogicalOr, Some(0)),
-    ("sle", spv::SLessThanEqual, spv::LogicalOr, Some(1)),
-    ("uge", spv::UGreaterThanEqual, spv::LogicalOr, Some(1)),
-    ("sge", spv::SGreaterThanEqual, spv::LogicalOr, Some(0)),
+pub(crate) const INTEGER_COMPARISONS: &[(&str, OpKind)] = &[
+    ("eq", spv::IEqual),
+    ("ne", spv::INotEqual),
+    ("ult", spv::ULessThan),
+    ("slt", spv::SLessThan),
+    ("ugt", spv::UGreaterThan),
+    ("sgt", spv::SGreaterThan),
+    ("ule", spv::ULessThanEqual),
+    ("sle", spv::SLessThanEqual),
+    ("uge", spv::UGreaterThanEqual),
+    ("sge", spv::SGreaterThanEqual),
 ];
 
 pub(crate) const FLOAT_COMPARISONS: &[(&str, OpKind)] = &[
@@ -84,20 +84,20 @@ impl Lowering<'_> {
     #[inline]
     pub(super) fn arithmetic(&mut self, builder: &mut Builder<'_>, op: Op, equivalent: OpKind) -> Rewrite {
         let ty = builder.body.result_type(op);
-        if self.is_boolean(ty) {
-            return self.boolean_arithmetic(builder, op);
+        match (equivalent, builder.body.operands(op)) {
+            (spv::BitwiseXor, &[left, right]) if self.is_boolean(ty) && right == self.cx.int(ty, 1) => {
+                self.turn_into_with(builder, op, spv::LogicalNot, &[left])
+            }
+            _ if self.is_boolean(ty) => as_logic(builder, op, equivalent),
+            _ if equivalent != spv::FConvert && self.is_bfloat(ty) => {
+                let (operands, wide) = (self.widened_operands(builder, op), self.cx.shaped_like(ty, Type::F32));
+                let wide = builder.op_with_flags(equivalent, builder.body.flags(op), wide, &operands);
+                Rewrite::Replace(builder.op(spv::FConvert, ty, &[wide]))
+            }
+            // `OpFRem` is undefined for a zero divisor, where LLVM gives a NaN.
+            (spv::FRem, _) if !builder.body.flags(op).contains(Flags::NNAN) => self.turn_into(builder, op, ocl::fmod),
+            _ => self.turn_into(builder, op, equivalent),
         }
-        if equivalent != spv::FConvert && self.is_bfloat(ty) {
-            let operands = self.widened_operands(builder, op);
-            let wide = builder.op_with_flags(
-                equivalent,
-                builder.body.flags(op),
-                self.cx.shaped_like(ty, Type::F32),
-                &operands,
-            );
-            return Rewrite::Replace(builder.op(spv::FConvert, ty, &[wide]));
-        }
-        self.turn_into(builder, op, equivalent)
     }
 
     fn is_bfloat(&self, ty: Type) -> bool {
@@ -107,56 +107,42 @@ impl Lowering<'_> {
     /// SPIR-V has no arithmetic on `bfloat`. A `float` has over twice its precision, so rounding twice changes nothing.
     fn widened_operands(&self, builder: &mut Builder<'_>, op: Op) -> Vec<Value> {
         let operands = builder.body.operands(op).to_vec();
-        let widen =
-            |operand| builder.op(spv::FConvert, self.cx.shaped_like(builder.type_of(operand), Type::F32), &[operand]);
-        operands.into_iter().map(widen).collect()
-    }
-
-    /// The only defined divisor is 1, and the only defined shift is by 0.
-    fn boolean_arithmetic(&mut self, builder: &mut Builder<'_>, op: Op) -> Rewrite {
-        let ty = builder.body.result_type(op);
-        let &[left, right] = builder.body.operands(op) else { return Rewrite::Keep };
-        builder.body.set_flags(op, Flags::empty());
-        match builder.body.kind(op) {
-            llvm::Xor if right == self.cx.int(ty, 1) => self.turn_into_with(builder, op, spv::LogicalNot, &[left]),
-            llvm::Add | llvm::Sub | llvm::Xor => self.turn_into(builder, op, spv::LogicalNotEqual),
-            llvm::Mul | llvm::And => self.turn_into(builder, op, spv::LogicalAnd),
-            llvm::Or => self.turn_into(builder, op, spv::LogicalOr),
-            llvm::URem | llvm::SRem => Rewrite::Replace(self.cx.zero(ty)),
-            _ => Rewrite::Replace(left),
-        }
+        with_code(builder, |code| {
+            operands.iter().map(|&x| code.term(x).convert(spv::FConvert, Type::F32).value).collect()
+        })
     }
 
     pub(super) fn compare_integers(&mut self, builder: &mut Builder<'_>, op: Op) -> Rewrite {
         let cx = self.cx;
         let predicate = cx.get_str(builder.body.attributes(op), "predicate");
         let row = INTEGER_COMPARISONS.iter().find(|row| Some(row.0) == predicate);
-        let (Some(&(_, on_integers, on_booleans, negated)), &[left, right]) = (row, builder.body.operands(op)) else {
-            return Rewrite::Keep;
-        };
+        let (Some(&(_, kind)), &[left, right]) = (row, builder.body.operands(op)) else { return Rewrite::Keep };
         let (mut operands, ty) = ([left, right], builder.type_of(left));
         if self.is_boolean(ty) {
-            if let Some(index) = negated {
-                operands[index] = builder.unary(spv::LogicalNot, operands[index]);
-            }
-            return self.turn_into_with(builder, op, on_booleans, &operands);
+            return as_logic(builder, op, kind);
         }
         if cx.is_pointer(cx.scalar_type(ty)) {
-            operands =
-                operands.map(|pointer| builder.op(spv::ConvertPtrToU, cx.shaped_like(ty, self.size_type), &[pointer]));
+            let addresses = cx.shaped_like(ty, self.layout.size_type());
+            operands = operands.map(|pointer| builder.op(spv::ConvertPtrToU, addresses, &[pointer]));
         }
-        self.turn_into_with(builder, op, on_integers, &operands)
+        self.turn_into_with(builder, op, kind, &operands)
     }
 
     pub(super) fn compare_floats(&mut self, builder: &mut Builder<'_>, op: Op) -> Rewrite {
         let predicate = self.cx.get_str(builder.body.attributes(op), "predicate");
-        let Some(&(_, kind)) = FLOAT_COMPARISONS.iter().find(|row| Some(row.0) == predicate) else {
-            return Rewrite::Replace(self.cx.int(builder.body.result_type(op), (predicate == Some("true")).into()));
-        };
-        if self.is_bfloat(builder.type_of(builder.body.operands(op)[0])) {
-            let operands = self.widened_operands(builder, op);
-            builder.body.set_operands(op, &operands);
+        match FLOAT_COMPARISONS.iter().find(|row| Some(row.0) == predicate) {
+            Some(&(_, kind)) if self.is_bfloat(builder.type_of(builder.body.operands(op)[0])) => {
+                let operands = self.widened_operands(builder, op);
+                self.turn_into_with(builder, op, kind, &operands)
+            }
+            Some(&(_, kind)) => self.turn_into(builder, op, kind),
+            None => Rewrite::Replace(self.cx.int(builder.body.result_type(op), (predicate == Some("true")).into())),
         }
-        self.turn_into(builder, op, kind)
     }
+}
+
+/// Builds `op`, which takes or gives booleans, as the integer operation `kind`. The expression builder makes that logic.
+pub(super) fn as_logic(builder: &mut Builder<'_>, op: Op, kind: OpKind) -> Rewrite {
+    let (ty, operands) = (builder.body.result_type(op), SmallVec::<[Value; 2]>::from(builder.body.operands(op)));
+    Rewrite::Replace(with_code(builder, |code| code.op(kind, ty, &operands).value))
 }

@@ -1,11 +1,14 @@
 //! Casts. Those to and from `i1` become choices and comparisons, and an address passes through the size type.
 
 use smallvec::{SmallVec, smallvec};
-use spirula_core::{Builder, Context, Error, Flags, Op, OpKind, Result, Type, TypeKind, Value};
+use spirula_core::{Builder, Context, Error, Flags, Op, OpKind, Result, Type, TypeKind};
 use spirula_llvm::{self as llvm, space};
 use spirula_spv::{self as spv, storage_class};
 
+use super::arithmetic::as_logic;
 use super::{Lowering, direct_equivalent};
+use crate::expression::with_code;
+use crate::lower::layout::check_pointers_fit;
 use crate::manager::driver::Rewrite;
 
 impl Lowering<'_> {
@@ -23,56 +26,31 @@ impl Lowering<'_> {
     pub(super) fn cast(&mut self, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
         let (cx, kind, value) = (self.cx, builder.body.kind(op), builder.body.operands(op)[0]);
         let (from, to) = (builder.type_of(value), builder.body.result_type(op));
-        let addresses = || cx.shaped_like(from, self.size_type);
+        let (size_type, equivalent) = (self.layout.size_type(), direct_equivalent(kind).unwrap_or(kind));
+        if kind == llvm::IntToPtr && !value.is_constant() && cx.int_width(from) < Some(self.layout.pointer_width()) {
+            check_pointers_fit(cx, self.layout, to)?;
+        }
         Ok(Rewrite::Replace(match kind {
             _ if from == to => value,
-            llvm::PtrToInt if to != addresses() => {
-                let address = builder.op(spv::ConvertPtrToU, addresses(), &[value]);
-                resize(builder, address, to)
-            }
-            llvm::IntToPtr if from != addresses() => {
-                let address = resize(builder, value, addresses());
-                builder.op(spv::ConvertUToPtr, to, &[address])
-            }
+            llvm::PtrToInt if cx.scalar_type(to) != size_type => with_code(builder, |code| {
+                code.term(value).convert(equivalent, size_type).convert(spv::UConvert, cx.scalar_type(to)).value
+            }),
+            llvm::IntToPtr if cx.scalar_type(from) != size_type => with_code(builder, |code| {
+                code.term(value).convert(spv::UConvert, size_type).convert(equivalent, cx.scalar_type(to)).value
+            }),
             llvm::AddrSpaceCast => {
                 let steps = address_space_casts(cx, from, to)?;
                 steps.into_iter().fold(value, |pointer, (kind, ty)| builder.op(kind, ty, &[pointer]))
             }
-            llvm::Trunc | llvm::ZExt if self.is_boolean(from) || self.is_boolean(to) => resize(builder, value, to),
-            llvm::SExt if self.is_boolean(from) => choose(builder, value, cx.signed_int(to, -1)),
-            llvm::UIToFP if self.is_boolean(from) => choose(builder, value, cx.float(to, 1.0)),
-            llvm::SIToFP if self.is_boolean(from) => choose(builder, value, cx.float(to, -1.0)),
-            llvm::FPToUI if self.is_boolean(to) => {
-                builder.compare(spv::FOrdGreaterThanEqual, value, cx.float(from, 1.0))
+            _ if kind != llvm::Bitcast && (self.is_boolean(from) || self.is_boolean(to)) => {
+                return Ok(as_logic(builder, op, equivalent));
             }
-            llvm::FPToSI if self.is_boolean(to) => builder.compare(spv::FOrdLessThanEqual, value, cx.float(from, -1.0)),
             _ => {
                 // `UConvert` both widens and narrows, so it cannot carry the promises of either.
                 builder.body.set_flags(op, builder.body.flags(op) & Flags::FAST);
-                return Ok(self.turn_into(builder, op, direct_equivalent(kind).unwrap_or(kind)));
+                return Ok(self.turn_into(builder, op, equivalent));
             }
         }))
-    }
-}
-
-/// `if_true` where `condition` holds, else zero.
-fn choose(builder: &mut Builder<'_>, condition: Value, if_true: Value) -> Value {
-    let ty = builder.type_of(if_true);
-    builder.op(spv::Select, ty, &[condition, if_true, builder.cx.zero(ty)])
-}
-
-/// The integer `value`, cut or zero-extended to `to`.
-pub(super) fn resize(builder: &mut Builder<'_>, value: Value, to: Type) -> Value {
-    let (cx, from) = (builder.cx, builder.type_of(value));
-    if from == to {
-        value
-    } else if cx.scalar_type(from) == Type::BOOL {
-        choose(builder, value, cx.int(to, 1))
-    } else if cx.scalar_type(to) == Type::BOOL {
-        let lowest = builder.binary(spv::BitwiseAnd, value, cx.int(from, 1));
-        builder.compare(spv::INotEqual, lowest, cx.zero(from))
-    } else {
-        builder.op(spv::UConvert, to, &[value])
     }
 }
 

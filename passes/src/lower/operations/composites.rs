@@ -6,11 +6,9 @@ use spirula_llvm as llvm;
 use spirula_spv as spv;
 
 use super::Lowering;
-use super::casts::resize;
+use crate::expression::with_code;
+use crate::lower::layout::lanes::UNDEFINED_LANE;
 use crate::manager::driver::Rewrite;
-
-/// The component of a shuffle that may be anything.
-const UNDEFINED_LANE: u32 = u32::MAX;
 
 impl Lowering<'_> {
     pub(super) fn access_lane(&mut self, builder: &mut Builder<'_>, op: Op) -> Rewrite {
@@ -26,12 +24,12 @@ impl Lowering<'_> {
         {
             return match cx.bits(index).filter(|&lane| lane < lanes.into()) {
                 Some(lane) => self.access(builder, op, vector, inserted, &[lane as u32]),
-                None => Rewrite::Replace(cx.undef(builder.body.result_type(op))),
+                None => Rewrite::Replace(cx.poison(builder.body.result_type(op))),
             };
         }
         // The index is unsigned here and signed in SPIR-V. One that does not fit is out of range, and so poison.
         let is_plain = builder.type_of(index) == Type::I64 && self.target.has_int(64);
-        let index = if is_plain { index } else { resize(builder, index, Type::I32) };
+        let index = if is_plain { index } else { with_code(builder, |code| code.term(index).resize(32).value) };
         match inserted {
             Some(value) => self.turn_into_with(builder, op, spv::VectorInsertDynamic, &[vector, value, index]),
             None => self.turn_into_with(builder, op, spv::VectorExtractDynamic, &[vector, index]),

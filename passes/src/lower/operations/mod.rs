@@ -26,13 +26,13 @@ use crate::manager::Session;
 use crate::manager::driver::{Rewrite, for_each_body, rewrite_ops};
 
 pub(crate) fn lower_operations(module: &mut Module, session: &Session<'_>) -> Result<()> {
-    let size_type = DataLayout::of(module)?.size_type();
+    let layout = &DataLayout::of(module)?;
     for_each_body(module, session, |scope, body| {
-        freeze::make_operands_defined(scope.cx, body);
         let (cx, module, target) = (scope.cx, scope.module, session.target);
-        let mut lowering = Lowering { cx, module, target, size_type, kept: KeptAttributes::default() };
+        let mut lowering = Lowering { cx, module, target, layout, kept: KeptAttributes::default() };
         rewrite_ops(cx, body, |builder, op| lowering.lower(builder, op))
-    })
+    })?;
+    freeze::remove(module, session, layout)
 }
 
 /// Of a lowered operation's attributes, only those of the `spv` dialect still mean something.
@@ -56,7 +56,7 @@ struct Lowering<'a> {
     cx: &'a Context,
     module: &'a Module,
     target: &'a Target,
-    size_type: Type,
+    layout: &'a DataLayout,
     kept: KeptAttributes,
 }
 
@@ -65,11 +65,10 @@ impl Lowering<'_> {
         let kind = builder.body.kind(op);
         Ok(match kind {
             llvm::Alloca => self.allocate(builder, op),
-            llvm::Load | llvm::Store | llvm::GetElementPtr => Rewrite::Keep,
+            llvm::Load | llvm::Store | llvm::GetElementPtr | llvm::Freeze => Rewrite::Keep,
             llvm::ICmp => self.compare_integers(builder, op),
             llvm::FCmp => self.compare_floats(builder, op),
             llvm::Select => self.select(builder, op),
-            llvm::Freeze => Rewrite::Replace(freeze::frozen(self.cx, builder.body.operands(op)[0])),
             llvm::Trunc
             | llvm::ZExt
             | llvm::SExt

@@ -12,6 +12,7 @@ mod access_chains;
 mod constants;
 mod inference;
 mod private_globals;
+pub(crate) mod repeated;
 mod rewriting;
 mod types;
 mod uses;
@@ -32,6 +33,7 @@ use crate::manager::driver::for_each_body;
 
 pub(crate) fn type_pointers(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let (cx, layout, target) = (module.context().clone(), DataLayout::of(module)?, session.target);
+    repeated::refuse_kept_addresses(module)?;
     private_globals::relocate(module, session)?;
     let mut types = Types::new(&cx, target);
     for global in module.globals_mut() {

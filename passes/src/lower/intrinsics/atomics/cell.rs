@@ -2,28 +2,30 @@
 
 use std::sync::atomic::Ordering;
 
-use spirula_core::{Builder, Edge, Error, Result, Type, Value};
+use spirula_core::{Error, Result, Type, Value};
 use spirula_llvm as llvm;
 use spirula_spv::{self as spv, memory_semantics};
 
 use super::{Access, Atomics};
-use crate::lower::intrinsics::build::Build;
+use crate::expression::Term;
+use crate::lower::layout::check_pointers_fit;
 
 const RELAXED: Value = Value::literal(memory_semantics::Relaxed as u16);
 
-pub(super) struct AtomicCell {
+pub(super) struct AtomicCell<'c> {
     /// Its pointer is the word's, and its type the value's.
-    access: Access,
+    access: Access<'c>,
     word: Type,
     /// The integer as wide as the value.
     bits: Type,
     /// For a value narrower than the word, the position of its lowest bit.
-    shift: Option<Value>,
+    shift: Option<Term<'c>>,
 }
 
-impl AtomicCell {
-    pub(super) fn of(builder: &mut Builder<'_>, atomics: Atomics<'_>, mut access: Access) -> Result<AtomicCell> {
-        let cx = builder.cx;
+impl<'c> AtomicCell<'c> {
+    pub(super) fn of(atomics: Atomics<'_>, mut access: Access<'c>) -> Result<AtomicCell<'c>> {
+        let (code, cx) = (access.pointer.code, access.pointer.code.cx);
+        check_pointers_fit(cx, atomics.layout, access.ty)?;
         let width = atomics.layout.bit_size(cx, access.ty);
         if ![8, 16, 32, 64].contains(&width) {
             return Err(Error::unsupported(format!("SPIR-V has no atomic operations on {width} bits"))
@@ -35,96 +37,81 @@ impl AtomicCell {
             return Err(Error::unsupported("an atomic operation is aligned to less than its size")
                 .with_help(format!("align it to {} bytes", width / 8)));
         }
-        let mut shift = (width < 32).then(|| cx.literal(0));
+        let mut shift = (width < 32).then(|| code.int(Type::I32, 0));
         if access.align < 4 {
             atomics.has_widened.store(true, Ordering::Relaxed);
-            let address = builder.op(llvm::PtrToInt, Type::I32, &[access.pointer]);
-            let offset = builder.with_number(llvm::And, address, 3);
-            let back = builder.binary(llvm::Sub, cx.literal(0), offset);
-            access.pointer = builder.element_address(access.pointer, Type::I8, back);
-            shift = Some(builder.with_number(llvm::Shl, offset, 3));
+            let offset = access.pointer.convert(llvm::PtrToInt, Type::I32) & 3;
+            access.pointer = access.pointer.element_address(Type::I8, -offset);
+            shift = Some(offset << 3);
         }
         Ok(AtomicCell { access, word: cx.int_type(width.max(32) as u32), bits: cx.int_type(width as u32), shift })
     }
 
-    fn encode(&self, builder: &mut Builder<'_>, value: Value) -> Value {
-        if builder.cx.is_pointer(self.access.ty) {
-            return builder.op(llvm::PtrToInt, self.bits, &[value]);
+    fn encode(&self, value: Term<'c>) -> Term<'c> {
+        if value.code.cx.is_pointer(value.ty) {
+            value.convert(llvm::PtrToInt, self.bits)
+        } else {
+            value.cast(self.bits)
         }
-        builder.bitcast(value, self.bits)
     }
 
     /// The value in `word`.
-    fn decode(&self, builder: &mut Builder<'_>, word: Value) -> Value {
-        let lowered = self.shift.map_or(word, |shift| builder.binary(llvm::LShr, word, shift));
-        let bits = builder.resize(llvm::ZExt, lowered, self.bits);
-        if builder.cx.is_pointer(self.access.ty) {
-            return builder.op(llvm::IntToPtr, self.access.ty, &[bits]);
-        }
-        builder.bitcast(bits, self.access.ty)
+    fn decode(&self, word: Term<'c>) -> Term<'c> {
+        let (bits, ty) =
+            (self.shift.map_or(word, |shift| word >> shift).convert(spv::UConvert, self.bits), self.access.ty);
+        if word.code.cx.is_pointer(ty) { bits.convert(llvm::IntToPtr, ty) } else { bits.cast(ty) }
     }
 
-    pub(super) fn load(&self, builder: &mut Builder<'_>) -> Value {
+    pub(super) fn load(&self) -> Term<'c> {
         let Access { pointer, scope, semantics, .. } = self.access;
-        let word = builder.op(spv::AtomicLoad, self.word, &[pointer, scope, semantics]);
-        self.decode(builder, word)
+        self.decode(pointer.code.op(spv::AtomicLoad, self.word, &[pointer.value, scope, semantics]))
     }
 
-    pub(super) fn store(&self, builder: &mut Builder<'_>, value: Value) -> Result<()> {
+    pub(super) fn store(&self, value: Term<'c>) -> Result<()> {
         if self.shift.is_some() {
-            return self.exchange(builder, value).map(|_| ());
+            return self.exchange(value).map(|_| ());
         }
-        let (Access { pointer, scope, semantics, .. }, word) = (self.access, self.encode(builder, value));
-        builder.effect(spv::AtomicStore, &[pointer, scope, semantics, word]);
+        let Access { pointer, scope, semantics, .. } = self.access;
+        pointer.code.effect(spv::AtomicStore, &[pointer.value, scope, semantics, self.encode(value).value]);
         Ok(())
     }
 
-    pub(super) fn exchange(&self, builder: &mut Builder<'_>, value: Value) -> Result<Value> {
+    pub(super) fn exchange(&self, value: Term<'c>) -> Result<Term<'c>> {
         if self.shift.is_some() {
-            return self.modify(builder, |_, _| Ok(value));
+            return self.modify(|_| Ok(value));
         }
-        let (Access { pointer, scope, semantics, .. }, word) = (self.access, self.encode(builder, value));
-        let old = builder.op(spv::AtomicExchange, self.word, &[pointer, scope, semantics, word]);
-        Ok(self.decode(builder, old))
-    }
-
-    /// Only for a value that fills its word. `values` are the expected one and its replacement.
-    pub(super) fn compare_exchange(&self, builder: &mut Builder<'_>, failure: Value, values: [Value; 2]) -> Value {
-        let words = values.map(|value| self.encode(builder, value));
-        let old = self.compare_exchange_word(builder, failure, words);
-        self.decode(builder, old)
-    }
-
-    fn compare_exchange_word(&self, builder: &mut Builder<'_>, failure: Value, [expected, new]: [Value; 2]) -> Value {
         let Access { pointer, scope, semantics, .. } = self.access;
-        builder.op(spv::AtomicCompareExchange, self.word, &[pointer, scope, semantics, failure, new, expected])
+        let operands = [pointer.value, scope, semantics, self.encode(value).value];
+        Ok(self.decode(pointer.code.op(spv::AtomicExchange, self.word, &operands)))
+    }
+
+    /// Only for a value that fills its word.
+    pub(super) fn compare_exchange(&self, failure: Value, expected: Term<'c>, new: Term<'c>) -> Term<'c> {
+        self.decode(self.compare_exchange_word(failure, self.encode(expected), self.encode(new)))
+    }
+
+    fn compare_exchange_word(&self, failure: Value, expected: Term<'c>, new: Term<'c>) -> Term<'c> {
+        let Access { pointer, scope, semantics, .. } = self.access;
+        let operands = [pointer.value, scope, semantics, failure, new.value, expected.value];
+        pointer.code.op(spv::AtomicCompareExchange, self.word, &operands)
     }
 
     /// Tries until nothing came between reading and writing. It compares bits, so a NaN cannot keep it going.
-    pub(super) fn modify(
-        &self,
-        builder: &mut Builder<'_>,
-        change: impl FnOnce(&mut Builder<'_>, Value) -> Result<Value>,
-    ) -> Result<Value> {
-        let first = builder.op(spv::AtomicLoad, self.word, &[self.access.pointer, self.access.scope, RELAXED]);
-        let (attempt, done) = (builder.new_block(&[self.word]), builder.new_block(&[]));
-        builder.jump(attempt, &[first]);
-        builder.enter(attempt);
-        let expected = builder.arguments()[0];
-        let old = self.decode(builder, expected);
-        let new = change(builder, old)?;
-        let mut word = self.encode(builder, new);
-        if let Some(shift) = self.shift {
-            let old_bits = self.encode(builder, old);
-            let flipped = builder.binary(llvm::Xor, word, old_bits);
-            let flipped = builder.resize(llvm::ZExt, flipped, self.word);
-            let flipped = builder.binary(llvm::Shl, flipped, shift);
-            word = builder.binary(llvm::Xor, expected, flipped);
-        }
-        let seen = self.compare_exchange_word(builder, RELAXED, [expected, word]);
-        let has_matched = builder.test("eq", seen, expected);
-        builder.fork(has_matched, Edge::new(done, &[]), Edge::new(attempt, &[seen]));
-        builder.enter(done);
+    pub(super) fn modify(&self, change: impl FnOnce(Term<'c>) -> Result<Term<'c>>) -> Result<Term<'c>> {
+        let (Access { pointer, scope, .. }, code) = (self.access, self.access.pointer.code);
+        let first = code.op(spv::AtomicLoad, self.word, &[pointer.value, scope, RELAXED]);
+        let (attempt, done) = (code.new_block(&[first]), code.new_block(&[]));
+        code.jump(attempt, &[first]);
+        let expected = code.enter(attempt)[0];
+        let old = self.decode(expected);
+        let new = self.encode(change(old)?);
+        let word = match self.shift {
+            Some(shift) => expected ^ ((new ^ self.encode(old)).convert(spv::UConvert, self.word) << shift),
+            None => new,
+        };
+        let seen = self.compare_exchange_word(RELAXED, expected, word);
+        code.fork(seen.eq(expected), (done, &[]), (attempt, &[seen]));
+        code.enter(done);
         Ok(old)
     }
 }

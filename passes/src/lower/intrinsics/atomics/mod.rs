@@ -1,7 +1,8 @@
 //! Lowers `atomicrmw`, `cmpxchg`, `fence`, atomic loads and stores, and the float atomics that the target lacks.
 //!
 //! An operation that SPIR-V has on the target is one instruction. Any other is a compare-exchange loop, which for 8 and
-//! 16 bits works on the aligned word that holds them.
+//! 16 bits works on the aligned word that holds them. On memory that is proved unshared it is an ordinary operation.
+//! On OpenCL, a generic pointer that is proved to point into one space is cast to it.
 //!
 //! ```text
 //! llvm.atomicrmw(%p, %v) {operation = "nand"}
@@ -13,17 +14,19 @@ mod cell;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use smallvec::SmallVec;
-use spirula_core::{Attribute, Builder, Context, Error, Flags, Module, Op, OpKind, Result, Type, Value};
+use rustc_hash::FxHashMap;
+use smallvec::{SmallVec, smallvec};
+use spirula_core::{Attribute, Body, Builder, Context, Error, Flags, Module, Op, OpKind, Result, Type, Value};
 use spirula_llvm::{self as llvm, DataLayout, space};
 use spirula_spv::{self as spv, Target, capability, memory_semantics as semantics, scope};
 
 use self::cell::AtomicCell;
-use super::build::{Build, access, space_of};
 use super::{Call, open_pair};
-use crate::lower::layout::lanes::construct;
+use crate::analysis::{AddressSpaces, Memories};
+use crate::expression::{Term, access, with_code};
+use crate::lower::builtins::instruction::is_atomic;
 use crate::manager::Session;
-use crate::manager::driver::{Rewrite, for_each_body, remove_dead_ops, rewrite_ops};
+use crate::manager::driver::{Rewrite, for_each_body, map_functions, remove_dead_ops, rewrite_ops};
 
 /// Each `atomicrmw` operation that is an instruction or intrinsic too: its name, that one's, and SPIR-V's atomic.
 const OPERATIONS: &[(&str, &str, Option<OpKind>)] = &[
@@ -47,6 +50,8 @@ const OPERATIONS: &[(&str, &str, Option<OpKind>)] = &[
     ("fmaximumnum", "maximumnum", None),
 ];
 
+const FLOAT_INSTRUCTIONS: [OpKind; 3] = [spv::AtomicFAddEXT, spv::AtomicFMinEXT, spv::AtomicFMaxEXT];
+
 /// The capabilities for adding, and for minima and maxima, of each float type.
 const FLOAT_CAPABILITIES: &[(Type, u32, u32)] = &[
     (Type::F16, capability::AtomicFloat16AddEXT, capability::AtomicFloat16MinMaxEXT),
@@ -66,31 +71,29 @@ const SCOPES: &[(&[&str], u32)] = &[
 const ALL_MEMORY: u32 = semantics::CrossWorkgroupMemory | semantics::WorkgroupMemory;
 
 pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
-    let (layout, has_widened) = (&DataLayout::of(module)?, &AtomicBool::new(false));
-    let atomics = Atomics { target: session.target, layout, has_widened };
+    let cx = &module.context().clone();
+    let has_atomics =
+        map_functions(module, |function| function.body.as_ref().is_some_and(|body| has_atomics(cx, body)));
+    if !has_atomics.contains(&true) {
+        return Ok(());
+    }
+    let (target, layout, has_widened) = (session.target, &DataLayout::of(module)?, &AtomicBool::new(false));
+    let spaces = &if target.is_vulkan() { AddressSpaces::of_whole_program(module) } else { AddressSpaces::new(module) };
     for_each_body(module, session, |scope, body| {
-        let cx = scope.cx;
-        // Neighbouring accesses mostly have the same attributes, and then one look at them does.
-        let mut ordinary = Attribute::EMPTY;
-        let mut is_atomic = |kind, attributes| match kind {
-            llvm::Load | llvm::Store if attributes == ordinary => false,
-            llvm::Load | llvm::Store if cx.get(attributes, "ordering").is_none() => {
-                ordinary = attributes;
-                false
-            }
-            llvm::Load | llvm::Store | llvm::AtomicRmw | llvm::CmpXchg | llvm::Fence => true,
-            _ => matches!(kind, spv::AtomicFAddEXT | spv::AtomicFMinEXT | spv::AtomicFMaxEXT),
-        };
-        if !body.root_ops().any(|op| is_atomic(body.kind(op), body.attributes(op))) {
+        let Some(function) = scope.module.function_index(scope.function.name).filter(|&index| has_atomics[index])
+        else {
             return Ok(());
-        }
+        };
+        // An operand that is replaced on the way is a new value, of which the analysis knows nothing.
+        let memories_at =
+            |op| body.operands(op).first().map_or(Memories::all(), |&pointer| spaces.of(function, pointer));
+        let atomic_ops = body.root_ops().filter(|&op| is_atomic_op(cx, body, op));
+        let memories: FxHashMap<Op, Memories> = atomic_ops.map(|op| (op, memories_at(op))).collect();
+        let atomics = Atomics { target, layout, has_widened, warning: &Cell::new(None) };
         let mut has_opened_pair = false;
-        rewrite_ops(cx, body, |builder, op| {
-            if is_atomic(builder.body.kind(op), builder.body.attributes(op)) {
-                atomics.lower(builder, op)
-            } else {
-                Ok(open_pair(builder, op, &mut has_opened_pair))
-            }
+        rewrite_ops(cx, body, |builder, op| match memories.get(&op) {
+            Some(&memories) => atomics.lower(builder, op, memories),
+            None => Ok(open_pair(builder, op, &mut has_opened_pair)),
         })?;
         if has_opened_pair {
             remove_dead_ops(cx, body);
@@ -101,6 +104,24 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
         align_globals_to_words(module, layout);
     }
     Ok(())
+}
+
+fn is_atomic_op(cx: &Context, body: &Body, op: Op) -> bool {
+    match body.kind(op) {
+        llvm::Load | llvm::Store => cx.get(body.attributes(op), "ordering").is_some(),
+        llvm::AtomicRmw | llvm::CmpXchg | llvm::Fence => true,
+        kind => spv::DIALECT.contains(kind) && is_atomic(kind),
+    }
+}
+
+fn has_atomics(cx: &Context, body: &Body) -> bool {
+    // Neighbouring accesses mostly have the same attributes, and then one look at them does.
+    let mut last = Attribute::EMPTY;
+    body.root_ops().any(|op| {
+        let is_access = matches!(body.kind(op), llvm::Load | llvm::Store);
+        let is_like_last = is_access && std::mem::replace(&mut last, body.attributes(op)) == last;
+        !is_like_last && is_atomic_op(cx, body, op)
+    })
 }
 
 /// A driver takes it that an access cannot touch a variable whose size, rounded up to its alignment, is smaller.
@@ -138,8 +159,10 @@ fn semantics_operand(cx: &Context, ordering: u32) -> Value {
 
 /// An atomic access.
 #[derive(Clone, Copy)]
-struct Access {
-    pointer: Value,
+struct Access<'c> {
+    pointer: Term<'c>,
+    /// Whether another work-item may write there. If not, an ordinary access is atomic.
+    is_shared: bool,
     ty: Type,
     align: u64,
     scope: Value,
@@ -152,55 +175,81 @@ struct Atomics<'a> {
     layout: &'a DataLayout,
     /// Whether any access has been widened to the word around it.
     has_widened: &'a AtomicBool,
+    /// What a [`Call`] needs. No update has anything to warn of.
+    warning: &'a Cell<Option<&'static str>>,
 }
 
-impl Atomics<'_> {
-    fn lower(self, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
+impl<'a> Atomics<'a> {
+    /// Lowers `op`, whose pointer points into `memories`.
+    fn lower(self, builder: &mut Builder<'_>, op: Op, memories: Memories) -> Result<Rewrite> {
         let (cx, kind, attributes) = (builder.cx, builder.body.kind(op), builder.body.attributes(op));
-        let operands: SmallVec<[Value; 4]> = builder.body.operands(op).into();
-        let result = builder.body.result_type(op);
-        if let Some(&(operation, ..)) = OPERATIONS.iter().find(|row| row.2 == Some(kind)) {
-            return match operands[..] {
-                [pointer, scope, semantics, value] if !self.has_instruction(kind, result) => {
-                    let access = Access { pointer, ty: result, align: self.layout.align(cx, result), scope, semantics };
-                    self.update(builder, access, operation, value).map(Rewrite::Replace)
-                }
-                _ => Ok(Rewrite::Keep),
-            };
+        if matches!(kind, llvm::Load | llvm::Store) && !memories.is_shared() {
+            builder.body.set_attributes(op, cx.without(cx.without(attributes, "ordering"), "syncscope"));
+            return Ok(Rewrite::Keep);
         }
-        let scope_name = cx.get_str(attributes, "syncscope").unwrap_or_default();
-        let scope =
-            cx.literal(SCOPES.iter().find(|row| row.0.contains(&scope_name)).map_or(scope::CrossDevice, |row| row.1));
-        let failure = ordering(cx, attributes, "failure_ordering");
-        let semantics = semantics_operand(cx, at_least(ordering(cx, attributes, "ordering"), failure));
-        let Some(&pointer) = operands.first() else {
-            builder.effect(spv::MemoryBarrier, &[scope, semantics]);
-            return Ok(Rewrite::Erase);
-        };
-        let ty = operands.get(1).map_or(result, |&value| builder.type_of(value));
-        let align = cx.get_int(attributes, "align").map_or(self.layout.store_size(cx, ty), |align| align as u64);
-        let access = Access { pointer, ty, align, scope, semantics };
-        let value = match (kind, &operands[1..]) {
-            (llvm::Load | llvm::Store, _) if is_unshared(builder, pointer) => {
-                builder.body.set_attributes(op, cx.without(cx.without(attributes, "ordering"), "syncscope"));
-                return Ok(Rewrite::Keep);
+        self.narrow_pointer(builder, op, memories);
+        let (values, result): (SmallVec<[Value; 4]>, _) =
+            (builder.body.operands(op).into(), builder.body.result_type(op));
+        let is_shared = memories.is_shared();
+        with_code(builder, |code| {
+            let operands: SmallVec<[Term<'_>; 4]> = values.iter().map(|&value| code.term(value)).collect();
+            if !llvm::DIALECT.contains(kind) {
+                return self.lower_instruction(kind, result, &operands, is_shared);
             }
-            (llvm::Load, []) => AtomicCell::of(builder, self, access)?.load(builder),
-            (llvm::Store, &[value]) => {
-                AtomicCell::of(builder, self, access)?.store(builder, value)?;
+            let scope_name = cx.get_str(attributes, "syncscope").unwrap_or_default();
+            let scope = SCOPES.iter().find(|row| row.0.contains(&scope_name)).map_or(scope::CrossDevice, |row| row.1);
+            let (scope, failure) = (cx.literal(scope), ordering(cx, attributes, "failure_ordering"));
+            let semantics = semantics_operand(cx, at_least(ordering(cx, attributes, "ordering"), failure));
+            let Some(&pointer) = operands.first() else {
+                code.effect(spv::MemoryBarrier, &[scope, semantics]);
                 return Ok(Rewrite::Erase);
+            };
+            let ty = operands.get(1).map_or(result, |value| value.ty);
+            let align = cx.get_int(attributes, "align").map_or(self.layout.store_size(cx, ty), |align| align as u64);
+            let access = Access { pointer, is_shared, ty, align, scope, semantics };
+            let old = match (kind, &operands[1..]) {
+                (llvm::Load, []) => AtomicCell::of(self, access)?.load(),
+                (llvm::Store, &[value]) => return AtomicCell::of(self, access)?.store(value).map(|()| Rewrite::Erase),
+                (llvm::AtomicRmw, &[value]) => {
+                    self.update(access, cx.get_str(attributes, "operation").unwrap_or_default(), value)?
+                }
+                (llvm::CmpXchg, &[expected, new]) => {
+                    let old = self.compare_exchange(access, failure, expected, new)?;
+                    code.construct(result, [old, self.is_same(old, expected)])
+                }
+                _ => return Err(Error::invalid("an atomic operation has the wrong operands")),
+            };
+            Ok(Rewrite::Replace(old.value))
+        })
+    }
+
+    /// Drivers that read a module as OpenCL 1.2, as Intel's does by default, have no atomics on generic pointers.
+    fn narrow_pointer(self, builder: &mut Builder<'_>, op: Op, memories: Memories) {
+        let cx = builder.cx;
+        if let Some(&pointer) = builder.body.operands(op).first()
+            && let Some(space @ (space::GLOBAL | space::LOCAL)) = memories.space()
+            && builder.type_of(pointer) == cx.pointer_type(space::GENERIC)
+            && !self.target.is_vulkan()
+        {
+            let cast = builder.body.defining_op(pointer).and_then(|op| llvm::AddrSpaceCast::view(cx, builder.body, op));
+            let source = cast.map_or(pointer, |cast| cast.value);
+            let narrowed =
+                with_code(builder, |code| code.term(source).convert(llvm::AddrSpaceCast, cx.pointer_type(space)).value);
+            builder.body.operands_mut(op)[0] = narrowed;
+        }
+    }
+
+    /// Expands one of SPIR-V's atomic instructions if it is an update that the target lacks.
+    fn lower_instruction(self, kind: OpKind, ty: Type, operands: &[Term<'a>], is_shared: bool) -> Result<Rewrite> {
+        let operation = OPERATIONS.iter().find(|row| row.2 == Some(kind) && FLOAT_INSTRUCTIONS.contains(&kind));
+        match (operation, operands) {
+            (Some(&(operation, ..)), &[pointer, scope, semantics, value]) if !self.has_instruction(kind, ty) => {
+                let (align, scope, semantics) = (self.layout.align(pointer.code.cx, ty), scope.value, semantics.value);
+                let old = self.update(Access { pointer, is_shared, ty, align, scope, semantics }, operation, value)?;
+                Ok(Rewrite::Replace(old.value))
             }
-            (llvm::AtomicRmw, &[value]) => {
-                self.update(builder, access, cx.get_str(attributes, "operation").unwrap_or_default(), value)?
-            }
-            (llvm::CmpXchg, &[expected, replacement]) => {
-                let old = self.compare_exchange(builder, access, failure, [expected, replacement])?;
-                let has_matched = builder.test("eq", old, expected);
-                construct(builder, result, &[old, has_matched])
-            }
-            _ => return Err(Error::invalid("an atomic operation has the wrong operands")),
-        };
-        Ok(Rewrite::Replace(value))
+            _ => Ok(Rewrite::Keep),
+        }
     }
 
     /// Whether the target has the read-modify-write instruction `kind` on `ty`.
@@ -218,98 +267,76 @@ impl Atomics<'_> {
         self.target.allows_capability(capability::Int64Atomics)
     }
 
+    /// Whether two integers or pointers are equal.
+    fn is_same(self, left: Term<'a>, right: Term<'a>) -> Term<'a> {
+        let number = |x: Term<'a>| match x.address_space() {
+            Some(_) => x.convert(spv::ConvertPtrToU, self.layout.size_type()),
+            None => x,
+        };
+        number(left).eq(number(right))
+    }
+
     /// Applies the `atomicrmw` operation, and gives the old value.
-    fn update(self, builder: &mut Builder<'_>, access: Access, operation: &str, value: Value) -> Result<Value> {
-        let Access { pointer, ty, align, scope, semantics } = access;
-        if !is_unshared(builder, pointer) {
+    fn update(self, access: Access<'a>, operation: &str, value: Term<'a>) -> Result<Term<'a>> {
+        let (Access { pointer, is_shared, ty, align, scope, semantics }, code) = (access, value.code);
+        if is_shared {
             let is_negated = operation == "fsub";
             let native = OPERATIONS.iter().find(|row| row.0 == if is_negated { "fadd" } else { operation });
             if let Some(kind) = native.and_then(|row| row.2)
                 && self.has_instruction(kind, ty)
-                && align >= self.layout.store_size(builder.cx, ty)
+                && align >= self.layout.store_size(code.cx, ty)
             {
-                let value = if is_negated { builder.unary(llvm::FNeg, value) } else { value };
-                return Ok(builder.op(kind, ty, &[pointer, scope, semantics, value]));
+                let value = if is_negated { -value } else { value };
+                return Ok(code.op(kind, ty, &[pointer.value, scope, semantics, value.value]));
             } else if operation == "xchg" {
-                return AtomicCell::of(builder, self, access)?.exchange(builder, value);
+                return AtomicCell::of(self, access)?.exchange(value);
             }
         }
-        self.modify(builder, access, |builder, old| self.combine(builder, operation, old, value))
+        self.modify(access, |old| self.combine(operation, old, value))
     }
 
     /// Gives the old value.
-    fn compare_exchange(
-        self,
-        builder: &mut Builder<'_>,
-        access: Access,
-        failure: u32,
-        values: [Value; 2],
-    ) -> Result<Value> {
-        if !is_unshared(builder, access.pointer) && self.layout.store_size(builder.cx, access.ty) >= 4 {
-            let failure = semantics_operand(builder.cx, failure);
-            return Ok(AtomicCell::of(builder, self, access)?.compare_exchange(builder, failure, values));
+    fn compare_exchange(self, access: Access<'a>, failure: u32, expected: Term<'a>, new: Term<'a>) -> Result<Term<'a>> {
+        let cx = new.code.cx;
+        if access.is_shared && self.layout.store_size(cx, access.ty) >= 4 {
+            return Ok(AtomicCell::of(self, access)?.compare_exchange(semantics_operand(cx, failure), expected, new));
         }
-        self.modify(builder, access, |builder, old| {
-            let has_matched = builder.test("eq", old, values[0]);
-            Ok(builder.select(has_matched, values[1], old))
-        })
+        self.modify(access, |old| Ok(old.unless(self.is_same(old, expected), new)))
     }
 
     /// Replaces the value in memory by `change` of it, and gives the old one.
-    fn modify(
-        self,
-        builder: &mut Builder<'_>,
-        at: Access,
-        change: impl FnOnce(&mut Builder<'_>, Value) -> Result<Value>,
-    ) -> Result<Value> {
-        if !is_unshared(builder, at.pointer) {
-            return AtomicCell::of(builder, self, at)?.modify(builder, change);
+    fn modify(self, at: Access<'a>, change: impl FnOnce(Term<'a>) -> Result<Term<'a>>) -> Result<Term<'a>> {
+        if at.is_shared {
+            return AtomicCell::of(self, at)?.modify(change);
         }
-        let access = access(builder.cx, at.align, false);
-        let old = builder.load(at.ty, at.pointer, access);
-        let new = change(builder, old)?;
-        builder.store(at.pointer, new, access);
+        let access = access(at.pointer.code.cx, at.align, false);
+        let old = at.pointer.load_with(at.ty, access);
+        at.pointer.store_with(change(old)?, access);
         Ok(old)
     }
 
     /// What the `atomicrmw` operation writes.
-    fn combine(self, builder: &mut Builder<'_>, operation: &str, old: Value, value: Value) -> Result<Value> {
-        let (cx, ty) = (builder.cx, builder.type_of(old));
+    fn combine(self, operation: &str, old: Term<'a>, value: Term<'a>) -> Result<Term<'a>> {
         Ok(match operation {
             "xchg" => value,
-            "nand" => {
-                let both = builder.binary(llvm::And, old, value);
-                builder.not(both)
-            }
-            "uinc_wrap" => {
-                let (wraps, next) = (builder.test("uge", old, value), builder.with_number(llvm::Add, old, 1));
-                builder.select(wraps, cx.zero(ty), next)
-            }
+            "nand" => !(old & value),
+            "uinc_wrap" => (old + 1).unless(old.at_least(value), 0),
             // Zero wraps to the greatest number, so one comparison also covers it.
-            "udec_wrap" => {
-                let previous = builder.with_number(llvm::Sub, old, 1);
-                let wraps = builder.test("uge", previous, value);
-                builder.select(wraps, value, previous)
-            }
-            "usub_cond" => {
-                let (fits, difference) = (builder.test("uge", old, value), builder.binary(llvm::Sub, old, value));
-                builder.select(fits, difference, old)
-            }
+            "udec_wrap" => (old - 1).unless((old - 1).at_least(value), value),
+            "usub_cond" => old.unless(old.at_least(value), old - value),
             _ => {
                 let &(_, name, _) = OPERATIONS
                     .iter()
                     .find(|row| row.0 == operation)
                     .ok_or_else(|| Error::unsupported(format!("`{operation}` is not an `atomicrmw` operation")))?;
-                let Atomics { target, layout, .. } = self;
-                let (flags, attributes, warning) = (Flags::empty(), Attribute::EMPTY, &Cell::new(None));
-                let call = Call { name, operands: &[old, value], ty, flags, attributes, target, layout, warning };
-                call.apply(builder, name, ty, call.operands)?
+                let (Atomics { target, layout, warning, .. }, Term { code, ty, .. }) = (self, old);
+                let (flags, attributes, operands) = (Flags::empty(), Attribute::EMPTY, smallvec![old, value]);
+                Call { code, name, operands, ty, flags, attributes, target, layout, warning }.apply(
+                    name,
+                    ty,
+                    &[old, value],
+                )?
             }
         })
     }
-}
-
-/// Whether no other work-item can write where `pointer` points, so that an ordinary access is atomic.
-fn is_unshared(builder: &Builder<'_>, pointer: Value) -> bool {
-    matches!(space_of(builder, pointer), Some(space::PRIVATE | space::CONSTANT))
 }
