@@ -27,6 +27,7 @@ struct Profile {
     avoid: Option<Vec<Spanned<String>>>,
     wide_switch: Option<bool>,
     wide_division: Option<bool>,
+    odd_vectors: Option<bool>,
     fused_glsl_fma: Option<bool>,
     push_constant_limit: Option<u32>,
     global_offset: Option<bool>,
@@ -95,6 +96,7 @@ impl Target {
         target.max_version = profile.max_version.unwrap_or(target.max_version);
         target.wide_switch = profile.wide_switch.unwrap_or(target.wide_switch);
         target.wide_division = profile.wide_division.unwrap_or(target.wide_division);
+        target.odd_vectors = profile.odd_vectors.unwrap_or(target.odd_vectors);
         target.fused_glsl_fma = profile.fused_glsl_fma.unwrap_or(target.fused_glsl_fma);
         target.push_constant_limit = profile.push_constant_limit.unwrap_or(target.push_constant_limit);
         target.global_offset = profile.global_offset.unwrap_or(target.global_offset);

@@ -41,6 +41,9 @@ pub struct Target {
     pub wide_switch: bool,
     /// Whether integers of over 64 bits may be divided natively, where they are native.
     pub wide_division: bool,
+    /// Whether vectors may hold integers of other widths than 8, 16, 32 and 64, where those are native.
+    #[serde(default = "allowed")]
+    pub odd_vectors: bool,
     /// Vulkan: whether the driver is known to round `GLSL.std.450 Fma` once.
     pub fused_glsl_fma: bool,
     /// Vulkan: the bytes of kernel arguments that fit in push constants.
@@ -60,6 +63,10 @@ pub struct Target {
 
 fn is_zero(number: &u32) -> bool {
     *number == 0
+}
+
+fn allowed() -> bool {
+    true
 }
 
 impl Default for Target {
@@ -85,6 +92,7 @@ impl Target {
             avoid: avoid.iter().map(|&name| name.into()).collect(),
             wide_switch: true,
             wide_division: true,
+            odd_vectors: true,
             fused_glsl_fma: false,
             push_constant_limit: 128,
             global_offset: false,

@@ -9,6 +9,7 @@ pub(crate) mod parallel;
 mod union_find;
 mod uses;
 
+pub(crate) use address_spaces::Slots;
 pub use address_spaces::{AddressSpaces, Memories};
 pub use call_graph::SymbolGraph;
 pub use known_bits::{KnownBits, KnownValues};

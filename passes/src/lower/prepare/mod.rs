@@ -30,6 +30,7 @@ pub(crate) fn prepare(module: &mut Module, session: &Session<'_>) -> Result<()> 
 /// Removes what the IR can say and the binary form cannot, and the symbols that lowering has left unused.
 pub(crate) fn finish(module: &mut Module, session: &Session<'_>) -> Result<()> {
     for_each_body(module, session, |scope, body| {
+        crate::lower::intrinsics::remove_empty_copies(scope.cx, body);
         operands::match_shapes(scope.cx, body, session.target)?;
         edges::separate_duplicates(scope.cx, body);
         if !session.target.is_vulkan() {

@@ -22,11 +22,12 @@ use spirula_spv::{self as spv, Target, capability, memory_semantics as semantics
 
 use self::cell::AtomicCell;
 use super::{Call, open_pair};
+use crate::analysis::parallel::map_functions;
 use crate::analysis::{AddressSpaces, Memories};
 use crate::expression::{Term, access, with_code};
 use crate::lower::builtins::instruction::is_atomic;
 use crate::manager::Session;
-use crate::manager::driver::{Rewrite, for_each_body, map_functions, remove_dead_ops, rewrite_ops};
+use crate::manager::driver::{Rewrite, for_each_body, remove_dead_ops, rewrite_ops};
 
 /// Each `atomicrmw` operation that is an instruction or intrinsic too: its name, that one's, and SPIR-V's atomic.
 const OPERATIONS: &[(&str, &str, Option<OpKind>)] = &[
