@@ -58,7 +58,7 @@ install_prefix() {
 
 # Separate prefixes, because the drivers may pin other versions of SPIRV-Tools than the validator.
 install_test_tools() {
-  install_packages clang-22 libvulkan1 llvm-22 llvm-22-tools ocl-icd-libopencl1 z3
+  install_packages chromium clang-22 libvulkan1 llvm-22 llvm-22-tools ocl-icd-libopencl1 z3
   install_prefix validator 'spirv-tools>=2026.4'
   install_prefix opencl intel-opencl-rt
   install_prefix vulkan mesa-lavapipe

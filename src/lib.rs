@@ -14,6 +14,7 @@ mod output;
 mod read;
 mod record;
 pub mod reflection;
+mod report;
 pub mod run;
 
 pub use compiler::{Compiler, Placement, disassemble, lift};

@@ -70,6 +70,9 @@ pub(super) struct Compile {
     /// Also write how the host passes each kernel's arguments, as JSON; a folder for several inputs
     #[arg(long, value_name = "FILE")]
     pub(super) reflect: Option<PathBuf>,
+    /// Also write the whole compile as one HTML page; a folder for several inputs
+    #[arg(long, value_name = "FILE")]
+    pub(super) report: Option<PathBuf>,
     #[command(flatten)]
     pub(super) options: Options,
 }

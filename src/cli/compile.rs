@@ -10,7 +10,7 @@ use spirula_core::Module;
 
 use super::arguments::{Compile, Opt, Options};
 use super::timing::Timing;
-use super::{Status, files, settings, usage};
+use super::{Status, files, report, settings, usage};
 use crate::compiler::in_file;
 use crate::{Compiler, Note, NoteKind, Result};
 
@@ -20,6 +20,7 @@ struct Job<'a> {
     output: PathBuf,
     reflection: Option<PathBuf>,
     graphs: Option<PathBuf>,
+    report: Option<PathBuf>,
 }
 
 pub(super) fn compile(compiler: Compiler, arguments: &Compile) -> Result<Status> {
@@ -52,7 +53,7 @@ pub(super) fn opt(compiler: Compiler, arguments: &Opt) -> Result<Status> {
         .map(|names| names.iter().map(String::as_str).filter(|name| !name.is_empty()).collect());
     timed(&arguments.options, || {
         let input = &arguments.files.input;
-        let mut module = import(&compiler, &arguments.options, input)?;
+        let mut module = import(&compiler, &arguments.options, &files::name(input), &files::read(input)?)?;
         let notes = in_file(&files::name(input), compiler.run_passes(&mut module, names.as_deref()))?;
         let notes = write_graphs(notes, arguments.options.egraph.as_deref())?;
         files::write(&arguments.files.output, module.to_string().as_bytes())?;
@@ -62,8 +63,11 @@ pub(super) fn opt(compiler: Compiler, arguments: &Opt) -> Result<Status> {
 
 /// The module is written last, so that no failure leaves a new one behind.
 fn compile_file(compiler: &Compiler, arguments: &Compile, job: &Job<'_>) -> Result<Vec<Note>> {
-    let mut module = ManuallyDrop::new(import(compiler, &arguments.options, job.input)?);
-    let output = in_file(&files::name(job.input), compiler.finish(&mut module));
+    let (name, bytes) = (files::name(job.input), files::read(job.input)?);
+    report::write(compiler, &name, &bytes, job.report.as_deref())?;
+    let mut module = ManuallyDrop::new(import(compiler, &arguments.options, &name, &bytes)?);
+    drop(bytes);
+    let output = in_file(&name, compiler.finish(&mut module));
     // After the only input the process ends, and freeing it would be wasted work.
     if arguments.inputs.len() > 1 {
         drop(ManuallyDrop::into_inner(module));
@@ -78,12 +82,8 @@ fn compile_file(compiler: &Compiler, arguments: &Compile, job: &Job<'_>) -> Resu
     Ok(notes)
 }
 
-fn import(compiler: &Compiler, options: &Options, input: &Path) -> Result<Module> {
-    import_bytes(compiler, options, &files::name(input), &files::read(input)?)
-}
-
 /// The input's target, and so the passes that `--print-after` may name, are only known once it has been read.
-pub(super) fn import_bytes(compiler: &Compiler, options: &Options, name: &str, bytes: &[u8]) -> Result<Module> {
+pub(super) fn import(compiler: &Compiler, options: &Options, name: &str, bytes: &[u8]) -> Result<Module> {
     let module = compiler.import(name, bytes)?;
     for pass in options.print_after.iter().filter(|&pass| pass != "all") {
         compiler.pipeline(&in_file(name, compiler.target_of(&module))?)?.pass(pass)?;
@@ -122,6 +122,7 @@ fn plan(arguments: &Compile) -> Result<Vec<Job<'_>>> {
             input,
             output: destination(&arguments.output, input, if arguments.assembly { "spvasm" } else { "spv" })?,
             reflection: arguments.reflect.as_ref().map(|option| destination(option, input, "json")).transpose()?,
+            report: arguments.report.as_ref().map(|option| destination(option, input, "html")).transpose()?,
             graphs: arguments.options.egraph.as_ref().map(|option| destination(option, input, "dot")).transpose()?,
         });
     }

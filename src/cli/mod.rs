@@ -4,6 +4,7 @@ mod arguments;
 mod compile;
 mod files;
 mod passes;
+mod report;
 mod rules;
 mod run;
 mod settings;

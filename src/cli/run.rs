@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::arguments::Options;
-use super::compile::{import_bytes, timed, write_graphs};
-use super::{Status, files, settings, usage};
+use super::compile::{import, timed, write_graphs};
+use super::{Status, files, report, settings, usage};
 use crate::compiler::in_file;
 use crate::run::{Array, Device, Element, Input, Kernel, Launch, Program, Results, is_binary};
 use crate::{Compiler, Error, ErrorKind, Note, NoteKind, Result};
@@ -72,6 +72,9 @@ pub(super) struct Run {
     /// The number of steps after which the interpreter takes a loop to be endless
     #[arg(long, value_name = "N")]
     max_steps: Option<u64>,
+    /// Also write the whole compile as one HTML page
+    #[arg(long, value_name = "FILE", help_heading = "Inspection")]
+    report: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Compiling")]
     options: Options,
 }
@@ -120,6 +123,7 @@ pub(super) fn run(compiler: Compiler, arguments: &Run) -> Result<Status> {
 fn prepare(compiler: &Compiler, arguments: &Run) -> Result<Program> {
     let (device, name) = (arguments.launch.device, files::name(&arguments.launch.input));
     let bytes = files::read(&arguments.launch.input)?;
+    report::write(compiler, &name, &bytes, arguments.report.as_deref())?;
     let reflection = arguments.reflection.as_deref().map(files::read_text).transpose()?;
     let is_unchanged = !arguments.options.asks_for_compilation();
     let is_loaded = is_unchanged && is_binary(&bytes) && device != Device::Interpreter;
@@ -134,7 +138,7 @@ fn prepare(compiler: &Compiler, arguments: &Run) -> Result<Program> {
         _ if is_loaded => return Program::load(device, &name, &bytes, reflection.as_deref()),
         _ => {}
     }
-    let module = import_bytes(compiler, &arguments.options, &name, &bytes)?;
+    let module = import(compiler, &arguments.options, &name, &bytes)?;
     let program = match device {
         Device::Interpreter if is_unchanged => Program::interpret_input(compiler, module),
         _ => Program::compile_module(device, compiler, module),
@@ -211,6 +215,6 @@ fn show(kernel: &Kernel, inputs: &[Input], mut results: Results, folder: Option<
     files::write(Path::new("-"), text.as_bytes())
 }
 
-fn warn(message: String) {
+pub(super) fn warn(message: String) {
     files::report(Note::new(NoteKind::Warning, None, message));
 }

@@ -145,7 +145,7 @@ impl Kernel {
     }
 
     /// The index of the argument that holds parameter `index`, or its buffer.
-    fn argument_index(&self, index: usize) -> usize {
+    pub(super) fn argument_index(&self, index: usize) -> usize {
         let count =
             |kind: &ParameterKind| if let ParameterKind::Memref(memref) = kind { memref.argument_count() } else { 1 };
         self.parameters.iter().take(index).map(|parameter| count(&parameter.kind)).sum()

@@ -165,7 +165,7 @@ impl Program {
             let launch = self.complete(launch)?;
             let mut bound = self.bind(&launch)?;
             timing::warm_up(&mut *bound)?;
-            let times = timing::sample(&mut *bound, timing::MEASUREMENT)?;
+            let times = timing::MEASUREMENT.repeat(|| bound.execute())?;
             Ok((bound.results()?, Timing::of(&times)))
         })
     }

@@ -41,16 +41,18 @@ impl Timing {
     }
 }
 
-pub(super) fn warm_up(bound: &mut dyn Bound) -> Result<()> {
-    sample(bound, WARM_UP).map(drop)
+impl Effort {
+    pub(super) fn repeat<T>(self, mut run: impl FnMut() -> Result<T>) -> Result<Vec<T>> {
+        let (start, mut runs) = (Instant::now(), Vec::new());
+        while runs.len() < self.least_runs || (runs.len() < self.most_runs && start.elapsed() < self.time) {
+            runs.push(run()?);
+        }
+        Ok(runs)
+    }
 }
 
-pub(super) fn sample(bound: &mut dyn Bound, effort: Effort) -> Result<Vec<Duration>> {
-    let (start, mut times) = (Instant::now(), Vec::new());
-    while times.len() < effort.least_runs || (times.len() < effort.most_runs && start.elapsed() < effort.time) {
-        times.push(bound.execute()?);
-    }
-    Ok(times)
+pub(super) fn warm_up(bound: &mut dyn Bound) -> Result<()> {
+    WARM_UP.repeat(|| bound.execute()).map(drop)
 }
 
 impl fmt::Display for Timing {

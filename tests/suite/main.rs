@@ -11,6 +11,7 @@ mod lowering;
 mod odd;
 mod reader;
 mod released;
+mod report;
 mod robustness;
 mod rules;
 mod run;
