@@ -1,7 +1,8 @@
 //! Decorations: those that the IR lists, and those that stand for an operation's flags.
 
 use spirula_core::{Attribute, Flags, OpKind, Result};
-use spirula_spv::{self as spv, decoration, fp_fast_math_mode as fast_math, glsl};
+use spirula_passes::vulkan::needs_no_contraction;
+use spirula_spv::{self as spv, decoration, fp_fast_math_mode as fast_math};
 
 use super::Emitter;
 use super::validation::Subject;
@@ -48,25 +49,17 @@ impl Emitter<'_> {
     #[inline]
     pub(super) fn decorate_flags(&mut self, id: Id, kind: OpKind, flags: Flags, attributes: Attribute) -> Result<()> {
         let is_new = |cx, wanted| spv::find_decoration(cx, attributes, wanted).is_none();
+        if self.target.is_vulkan() {
+            let applies = needs_no_contraction(kind, flags) && is_new(self.cx, decoration::NoContraction);
+            return if applies { self.decorate(id, decoration::NoContraction, &[]) } else { Ok(()) };
+        }
         match kind {
-            spv::FAdd
-            | spv::FSub
-            | spv::FMul
-            | spv::FDiv
-            | spv::FRem
-            | spv::FMod
-            | spv::Dot
-            | spv::FmaKHR
-            | glsl::Fma => {
+            spv::FAdd | spv::FSub | spv::FMul | spv::FDiv | spv::FRem | spv::FMod => {
                 let is_strict = !flags.contains(Flags::CONTRACT);
-                if self.target.is_vulkan() {
-                    let applies = is_strict && is_new(self.cx, decoration::NoContraction);
-                    return if applies { self.decorate(id, decoration::NoContraction, &[]) } else { Ok(()) };
-                }
                 self.function.summary.forbids_contraction |=
                     is_strict && matches!(kind, spv::FAdd | spv::FSub | spv::FMul);
                 let mode = FAST_MATH.iter().filter(|row| flags.contains(row.0)).fold(0, |mask, row| mask | row.1);
-                if mode != 0 && !matches!(kind, spv::Dot | spv::FmaKHR) && is_new(self.cx, decoration::FPFastMathMode) {
+                if mode != 0 && is_new(self.cx, decoration::FPFastMathMode) {
                     self.decorate(id, decoration::FPFastMathMode, &[mode])?;
                 }
             }

@@ -147,6 +147,13 @@ impl Target {
         set != foreign && self.allows(&instruction.availability) && !self.avoid.iter().any(|avoided| avoided == name)
     }
 
+    /// Whether `kind` may be used with a result of type `ty`. Vulkan has bit fields only of 32 bits.
+    #[doc(hidden)]
+    pub fn allows_op_on(&self, cx: &Context, kind: OpKind, ty: Type) -> bool {
+        let is_bit_field = matches!(kind, crate::BitFieldInsert | crate::BitFieldSExtract | crate::BitFieldUExtract);
+        self.allows_op(kind) && !(is_bit_field && self.is_vulkan() && cx.int_width(ty) != Some(32))
+    }
+
     /// Whether there is an integer type of `width` bits. Width 1 is the boolean.
     pub fn has_int(&self, width: u32) -> bool {
         match width {

@@ -6,6 +6,8 @@ mod control_flow;
 mod interface;
 mod kernels;
 mod maths;
+mod meaning;
+mod runtime;
 
 use serde_json::Value as Json;
 use spirula::run::Device;

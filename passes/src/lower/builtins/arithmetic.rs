@@ -49,7 +49,7 @@ pub(super) fn expand(call: &mut Call<'_, '_>, kind: OpKind, operands: &[Value]) 
         spv::BitReverse => return Ok(Some(call.intrinsic("bitreverse", operands[0]))),
         _ => return Ok(None),
     };
-    if call.target.allows_op(kind) { Ok(None) } else { expansion(call, kind, operands) }
+    if call.target.allows_op_on(call.cx, kind, call.result) { Ok(None) } else { expansion(call, kind, operands) }
 }
 
 fn sum_of_products(call: &mut Call<'_, '_>, kind: OpKind, operands: &[Value]) -> Lowered {

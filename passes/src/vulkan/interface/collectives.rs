@@ -3,8 +3,7 @@
 use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
-use spirula_core::{Body, Builder, Edge, Error, Result, Type, Value};
-use spirula_llvm as llvm;
+use spirula_core::{Attribute, Body, Error, Result, Type, Value};
 use spirula_spv::{self as spv, built_in, group_operation, memory_semantics, scope};
 
 use super::{Interface, work_items};
@@ -86,53 +85,40 @@ struct Scratch<'c> {
 }
 
 impl<'c> Scratch<'c> {
-    fn access<R>(&self, index: Term<'c>, access: impl FnOnce(&mut Builder<'_>, Value) -> R) -> R {
-        self.variable.code.build(|builder| {
-            let (cx, Term { ty, value: variable, .. }) = (builder.cx, self.variable);
-            let address =
-                llvm::GetElementPtr::build(builder, ty, variable, &[index.value], cx.type_attribute(self.element));
-            let result = access(builder, address);
-            let semantics = memory_semantics::AcquireRelease | memory_semantics::WorkgroupMemory;
-            builder.effect(
-                spv::ControlBarrier,
-                &[scope::Workgroup, scope::Workgroup, semantics].map(|word| cx.literal(word)),
-            );
-            result
-        })
+    fn wait(&self) {
+        let (code, semantics) =
+            (self.variable.code, memory_semantics::AcquireRelease | memory_semantics::WorkgroupMemory);
+        code.effect(
+            spv::ControlBarrier,
+            &[scope::Workgroup, scope::Workgroup, semantics].map(|word| code.cx.literal(word)),
+        );
     }
 
     fn write(&self, index: Term<'c>, value: Term<'c>) {
-        self.access(index, |builder, address| builder.effect(llvm::Store, &[address, value.value]));
+        self.variable.element_address(self.element, index).store_with(value, Attribute::EMPTY);
+        self.wait();
     }
 
     fn read(&self, index: Term<'c>) -> Term<'c> {
-        index.code.term(self.access(index, |builder, address| builder.op(llvm::Load, self.element, &[address])))
+        let value = self.variable.element_address(self.element, index).load_with(self.element, Attribute::EMPTY);
+        self.wait();
+        value
     }
 
     /// Hillis and Steele's inclusive scan: each turn doubles the number of elements that each one stands for.
     fn scan(&self, collective: &Collective, own: Term<'c>, count: Term<'c>, given: Term<'c>) {
         let code = own.code;
-        let (turn, carried) = code.build(|builder| {
-            let turn = builder.new_block(&[Type::I32, given.ty]);
-            builder.branch(spv::Branch, &[], [Edge::new(turn, &[Value::literal(1), given.value])]);
-            builder.enter(turn);
-            (turn, builder.arguments().to_vec())
-        });
-        let (distance, partial) = (code.term(carried[0]), code.term(carried[1]));
+        let first = [own.like(1), given];
+        let (turn, after) = (code.new_block(&first), code.new_block(&[]));
+        code.jump(turn, &first);
+        let carried = code.enter(turn);
+        let (distance, partial) = (carried[0], carried[1]);
         let is_done = own.below(distance);
         let earlier = self.read((own - distance).unless(is_done, own));
         let partial = is_done.select(partial, earlier.combine(collective.combination, partial));
         self.write(own, partial);
         let next = distance << 1;
-        let goes_on = next.below(count).value;
-        code.build(|builder| {
-            let after = builder.new_block(&[]);
-            builder.branch(
-                spv::BranchConditional,
-                &[goes_on],
-                [Edge::new(turn, &[next.value, partial.value]), Edge::new(after, &[])],
-            );
-            builder.enter(after);
-        });
+        code.fork(next.below(count), (turn, &[next, partial]), (after, &[]));
+        code.enter(after);
     }
 }

@@ -1,13 +1,32 @@
-//! `vulkan-float-controls` asks for NaNs, infinities and signed zeros to be kept, which Vulkan does not by default.
+//! `vulkan-float-controls` asks for NaNs, infinities and signed zeros to be kept, which Vulkan does not by default. The
+//! emitter forbids the rest of a driver's freedom, one operation at a time, with [`needs_no_contraction`].
 
 use rustc_hash::FxHashMap;
-use spirula_core::{Body, Context, Flags, Module, Name, Result, Traits, Type};
-use spirula_spv::{capability, execution_mode};
+use spirula_core::{Body, Context, Flags, Module, Name, OpKind, Result, Type};
+use spirula_spv::{self as spv, capability, execution_mode};
 
 use crate::analysis::SymbolGraph;
 use crate::manager::Session;
 
 const FORMATS: [(Type, u32); 3] = [(Type::F16, 16), (Type::F32, 32), (Type::F64, 64)];
+
+/// Whether an operation needs the decoration `NoContraction`. Without it a driver may not only fuse: it reassociates,
+/// and cancels one conversion or function against another. So `contract` alone is no reason to leave it out, and the
+/// rule `contract` fuses instead.
+#[rustfmt::skip]
+#[allow(non_upper_case_globals)]
+#[inline]
+pub fn needs_no_contraction(kind: OpKind, flags: Flags) -> bool {
+    use spv::*;
+    let rounds = matches!(
+        kind,
+        FAdd | FSub | FMul | FDiv | FRem | FMod | Dot | FmaKHR | VectorTimesScalar
+            | FConvert | ConvertSToF | ConvertUToF | ConvertFToS | ConvertFToU | QuantizeToF16
+            | glsl::Fma | glsl::FMix | glsl::SmoothStep | glsl::Sqrt | glsl::InverseSqrt
+            | glsl::Exp | glsl::Exp2 | glsl::Log | glsl::Log2 | glsl::Pow
+    );
+    rounds && !flags.contains(Flags::REASSOC | Flags::CONTRACT)
+}
 
 pub(crate) fn preserve_special_floats(module: &mut Module, session: &Session<'_>) -> Result<()> {
     if !session.target.allows_capability(capability::SignedZeroInfNanPreserve) {
@@ -37,13 +56,27 @@ pub(crate) fn preserve_special_floats(module: &mut Module, session: &Session<'_>
 fn strict_formats(cx: &Context, body: &Body) -> [bool; 3] {
     let mut is_strict = [false; 3];
     for op in body.root_ops() {
-        if cx.has_traits(body.kind(op), Traits::ELEMENTWISE)
-            && !body.flags(op).contains(Flags::NNAN | Flags::NINF | Flags::NSZ)
-        {
-            let first = body.operands(op).first().map_or(Type::VOID, |&operand| body.type_of(cx, operand));
-            let types = [first, body.result_type(op)].map(|ty| cx.scalar_type(ty));
-            is_strict = [0, 1, 2].map(|index| is_strict[index] || types.contains(&FORMATS[index].0));
+        if only_moves(body.kind(op)) || body.flags(op).contains(Flags::NNAN | Flags::NINF | Flags::NSZ) {
+            continue;
+        }
+        for value in body.operands(op).iter().copied().chain(body.result(op)) {
+            let scalar = cx.scalar_type(body.type_of(cx, value));
+            FORMATS.iter().position(|format| format.0 == scalar).inspect(|&index| is_strict[index] = true);
         }
     }
     is_strict
+}
+
+/// Whether `kind` only passes floats on. These never have fast-math flags, and must not make a fast kernel strict.
+#[rustfmt::skip]
+#[allow(non_upper_case_globals)]
+fn only_moves(kind: OpKind) -> bool {
+    use spv::*;
+    matches!(
+        kind,
+        Load | Store | Variable | FunctionCall | ReturnValue | CopyObject | Bitcast | Undef
+            | CompositeConstruct | CompositeExtract | CompositeInsert
+            | VectorShuffle | VectorExtractDynamic | VectorInsertDynamic
+            | ImageRead | ImageWrite | ImageFetch | ImageSampleExplicitLod
+    )
 }

@@ -10,7 +10,7 @@ use spirula_spv::{
     storage_class,
 };
 
-use super::{Interface, bound_at};
+use super::{Interface, bound_at, declare, described};
 use crate::expression::{Code, Term, with_code};
 use crate::manager::driver::{Rewrite, rewrite_ops};
 
@@ -25,7 +25,7 @@ const FOR_STORAGE: u32 = 2;
 #[derive(Clone, Copy)]
 pub(super) struct Handle {
     argument: usize,
-    pub(super) binding: u32,
+    binding: u32,
     /// `None` for a sampler.
     image: Option<Image>,
 }
@@ -68,8 +68,17 @@ impl Handle {
         Ok(Handle { argument, binding, image })
     }
 
+    /// Its entry among the arguments. Only an image that is not a plain one of two dimensions states its shape.
+    pub(super) fn description(self, cx: &Context) -> Attribute {
+        let mut numbers = vec![("set", 0), ("binding", self.binding.into())];
+        if let Some(image) = self.image.filter(|image| image.dimensions() != 2 || image.is_arrayed) {
+            numbers.extend([("dimensions", image.dimensions().into()), ("arrayed", image.is_arrayed.into())]);
+        }
+        described(cx, self.descriptor_type(), &numbers)
+    }
+
     /// Its `VkDescriptorType`, in lower case.
-    pub(super) fn descriptor_type(self) -> &'static str {
+    fn descriptor_type(self) -> &'static str {
         match self.image.map(|image| (image.dim, image.is_storage)) {
             None => "sampler",
             Some((dim::Buffer, false)) => "uniform_texel_buffer",
@@ -132,11 +141,16 @@ pub(super) fn lower(interface: &mut Interface<'_>, body: &mut Body, handles: FxH
     let cx = interface.cx;
     let mut images = Images { interface, handles, pairs: FxHashMap::default(), variables: FxHashMap::default() };
     body.root_ops().for_each(|op| images.learn(body, op));
+    let mut handles = vec![false; body.value_count()];
+    let handle_values = images.handles.keys().chain(images.pairs.keys());
+    handle_values.filter_map(|value| value.local_index()).for_each(|index| handles[index] = true);
+    let is_handle = |index: usize| handles.get(index) == Some(&true);
     rewrite_ops(cx, body, |builder, op| {
-        let is_handle = |value| {
-            images.handles.contains_key(&value) || images.pairs.contains_key(&value) || is_constant_sampler(cx, value)
-        };
-        if !builder.body.uses(op).any(is_handle) {
+        if !builder
+            .body
+            .uses(op)
+            .any(|value| value.local_index().map_or_else(|| is_constant_sampler(cx, value), is_handle))
+        {
             return Ok(Rewrite::Keep);
         }
         let (kind, ty, operands) =
@@ -253,7 +267,7 @@ impl Images<'_, '_> {
         }
         let attributes = attributes(self);
         let name = self.interface.member_name(&format!("descriptor{}", self.variables.len()));
-        let variable = self.interface.declare(name, storage_class::UniformConstant, ty, attributes)?;
+        let variable = declare(self.interface.module, name, storage_class::UniformConstant, ty, attributes)?;
         self.variables.insert((handle, ty), variable);
         Ok(variable)
     }

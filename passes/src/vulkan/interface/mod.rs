@@ -1,5 +1,6 @@
 //! `vulkan-interface` takes away kernel parameters and OpenCL's builtin variables, and records in each kernel's
-//! attribute `vulkan.interface` how the host supplies them instead.
+//! attribute `vulkan.interface` how the host supplies them instead. What else OpenCL's runtime provides goes too:
+//! `printf`, writable variables in global memory, and asynchronous copies.
 //!
 //! ```text
 //! kernel @k(%out: ptr<1>, %n: i32, %picture: image, %scratch: ptr<3>)
@@ -8,22 +9,34 @@
 
 mod arguments;
 mod collectives;
+mod copies;
+mod entry;
 mod float_controls;
+mod globals;
 mod images;
+mod printf;
+mod runtime_buffers;
+mod unsized_locals;
 mod work_items;
 
+pub use float_controls::needs_no_contraction;
 pub(crate) use float_controls::preserve_special_floats;
+pub(super) use globals::GLOBALS;
 pub(super) use images::signless;
+pub(super) use printf::PRINTF;
 use rustc_hash::FxHashSet;
 use spirula_core::{
     Attribute, AttributeKind, Body, ConstantKind, Context, Error, Function, Global, Linkage, Module, Name, Result,
     Type, Value,
 };
 use spirula_llvm::{DataLayout, space};
-use spirula_spv::{self as spv, Target, decoration, execution_mode};
+use spirula_spv::{self as spv, Target, built_in, decoration, execution_mode};
 pub(super) use work_items::depends_on_kernel;
 
+use self::runtime_buffers::RuntimeBuffer;
 use super::{calls, typed_pointer};
+use crate::analysis::SymbolGraph;
+use crate::expression::Term;
 use crate::manager::Session;
 
 /// The kernel attribute that [`reflect`](super::reflect) writes out.
@@ -38,9 +51,13 @@ pub(super) const DEVICE_ADDRESS: &str = "vulkan.device_address";
 /// The specialisation constants below this are the work-group's size.
 const FIRST_FREE_SPEC_ID: u32 = 3;
 
+/// Where the search for the global offset's three ids starts. They are the same in all kernels, because functions that
+/// several call may read them, and far from the ids that each kernel numbers itself.
+const FIRST_OFFSET_SPEC_ID: u32 = 1000;
+
 pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let (cx, layout) = (module.context().clone(), DataLayout::of(module)?);
-    let taken_ids = stated_spec_ids(module);
+    let common = Common::new(module, &layout, session.target)?;
     let mut has_copies = false;
     for index in 0..module.functions().len() {
         let Some(mut body) = module.functions_mut()[index].body.take() else { continue };
@@ -50,9 +67,10 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
             module,
             layout: &layout,
             target: session.target,
-            taken_ids: &taken_ids,
+            common: &common,
             name: function.name,
             work_group_size: [Value::literal(1); 3],
+            offset_ids: common.offset_ids,
             next_spec_id: FIRST_FREE_SPEC_ID,
             next_binding: 0,
             description: Attribute::EMPTY,
@@ -61,7 +79,7 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
         let outcome = if function.is_kernel {
             interface.lower_kernel(&mut function, &mut body)
         } else {
-            work_items::lower(&mut interface, &mut body)
+            interface.lower_function(&mut body)
         };
         outcome.map_err(|error| error.at_location(&cx, function.location).in_symbol(cx.text(function.name)))?;
         has_copies |= interface.has_copies;
@@ -70,8 +88,42 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     }
     let builtins = module.globals().iter().filter(|global| work_items::built_in_of(&cx, global).is_some());
     let builtins: FxHashSet<Name> = builtins.map(|global| global.name).collect();
-    module.retain_symbols(|name| !builtins.contains(&name));
+    module.retain_symbols(|name| !builtins.contains(&name) && !common.unsized_locals.contains(&name));
     if has_copies { calls::promote(module, session) } else { Ok(()) }
+}
+
+/// What the functions of a module have in common.
+struct Common {
+    /// The ids of specialisation constants that no kernel may give a meaning of its own.
+    taken_ids: FxHashSet<u32>,
+    /// Those of the global offset, if any kernel has one.
+    offset_ids: Option<[u32; 3]>,
+    /// Each with the functions that need it.
+    runtime_buffers: Vec<(RuntimeBuffer, FxHashSet<Name>)>,
+    unsized_locals: FxHashSet<Name>,
+    may_have_events: bool,
+}
+
+impl Common {
+    /// Also lowers what is the same for all kernels: `printf`, and then the variables that are left.
+    fn new(module: &mut Module, layout: &DataLayout, target: &Target) -> Result<Common> {
+        let buffers = [printf::lower(module, layout)?, globals::lower(module, layout)?];
+        let (cx, mut graph) = (module.context(), None);
+        let with_users = |buffer: RuntimeBuffer| {
+            (buffer, buffer.users(module, graph.get_or_insert_with(|| SymbolGraph::new(module))))
+        };
+        let mut taken_ids = stated_spec_ids(module);
+        let is_offset = |global| work_items::built_in_of(cx, global) == Some(built_in::GlobalOffset);
+        let offset_ids = (target.global_offset || module.globals().iter().any(is_offset))
+            .then(|| [0; 3].map(|_| (FIRST_OFFSET_SPEC_ID..).find(|&id| taken_ids.insert(id)).unwrap_or(u32::MAX)));
+        Ok(Common {
+            taken_ids,
+            offset_ids,
+            runtime_buffers: buffers.into_iter().flatten().map(with_users).collect(),
+            unsized_locals: unsized_locals::find(module, layout),
+            may_have_events: cx.may_have_type(|ty| copies::is_event(cx, ty)),
+        })
+    }
 }
 
 /// The ids of the input's own specialisation constants.
@@ -99,9 +151,11 @@ struct Interface<'a> {
     module: &'a mut Module,
     layout: &'a DataLayout,
     target: &'a Target,
-    taken_ids: &'a FxHashSet<u32>,
+    common: &'a Common,
     name: Name,
     work_group_size: [Value; 3],
+    /// The specialisation constants of the global offset; `None` if that is always zero.
+    offset_ids: Option<[u32; 3]>,
     next_spec_id: u32,
     next_binding: u32,
     /// The description's entries so far.
@@ -116,13 +170,32 @@ impl Interface<'_> {
         let (name, none) = (cx.str_attribute(cx.text(kernel.name)), cx.array_attribute(&[]));
         self.description = cx.dictionary(&[("name", name), ("samplers", none), ("spec_constants", none)]);
         self.choose_work_group_size(kernel)?;
+        self.choose_global_offset(body);
         let handles = arguments::lower(self, kernel, body)?;
         images::lower(self, body, handles)?;
         collectives::lower(self, body)?;
-        work_items::lower(self, body)?;
+        self.lower_function(body)?;
+        unsized_locals::lower(self, body, &self.common.unsized_locals)?;
         kernel.ty = cx.function_type(Type::VOID, &[]);
         kernel.attributes = cx.with(cx.without(kernel.attributes, "parameters"), DESCRIPTION, self.description);
         Ok(())
+    }
+
+    /// Lowers what any function may hold.
+    fn lower_function(&mut self, body: &mut Body) -> Result<()> {
+        if self.common.may_have_events {
+            copies::lower(self, body)?;
+        }
+        work_items::lower(self, body)
+    }
+
+    /// A kernel that does not ask for its offset gets one only if the target wants that.
+    fn choose_global_offset(&mut self, body: &Body) {
+        let asks = |op| work_items::loaded_built_in(self.module, body, op) == Some(built_in::GlobalOffset);
+        self.offset_ids = self.offset_ids.filter(|_| self.target.global_offset || body.root_ops().any(asks));
+        if let Some(ids) = self.offset_ids {
+            self.describe("global_offset_spec_ids", self.cx.array_attribute(&ids.map(|id| self.cx.int_attribute(id))));
+        }
     }
 
     fn choose_work_group_size(&mut self, kernel: &mut Function) -> Result<()> {
@@ -143,13 +216,13 @@ impl Interface<'_> {
             }
             self.work_group_size = sizes.map(|size| cx.literal(size));
             self.describe("workgroup_size", cx.array_attribute(&[x, y, z]));
-        } else if let Some(id) = (0..FIRST_FREE_SPEC_ID).find(|id| self.taken_ids.contains(id)) {
+        } else if let Some(id) = (0..FIRST_FREE_SPEC_ID).find(|id| self.common.taken_ids.contains(id)) {
             return Err(Error::unsupported(format!(
                 "specialisation constant {id} is needed for the work-group's size"
             ))
             .with_help("give the constant an id of 3 or more, or the kernel a `reqd_work_group_size`"));
         } else {
-            self.work_group_size = [0, 1, 2].map(|id| spec_constant(cx, id));
+            self.work_group_size = [0, 1, 2].map(|id| spec_constant(cx, id, 1));
             let [x, y, z] = self.work_group_size.map(|size| cx.intern_attribute(AttributeKind::Constant(size)));
             modes.push(cx.array_attribute(&[cx.int_attribute(execution_mode::LocalSizeId), x, y, z]));
             self.describe("workgroup_size_spec_ids", cx.array_attribute(&[0, 1, 2].map(|id| cx.int_attribute(id))));
@@ -167,7 +240,7 @@ impl Interface<'_> {
     }
 
     fn new_spec_id(&mut self) -> u32 {
-        let id = (self.next_spec_id..).find(|id| !self.taken_ids.contains(id)).unwrap_or(u32::MAX);
+        let id = (self.next_spec_id..).find(|id| !self.common.taken_ids.contains(id)).unwrap_or(u32::MAX);
         self.next_spec_id = id.saturating_add(1);
         id
     }
@@ -186,22 +259,12 @@ impl Interface<'_> {
             self.list("spec_constants", cx.with(question, "spec_id", cx.int_attribute(id)));
             id
         });
-        spec_constant(cx, id)
+        spec_constant(cx, id, 1)
     }
 
     fn new_binding(&mut self) -> u32 {
         self.next_binding += 1;
         self.next_binding - 1
-    }
-
-    /// Declares a variable that the host or the driver fills, and gives its address.
-    fn declare(&mut self, name: Name, storage: u32, ty: Type, attributes: Attribute) -> Result<Value> {
-        let mut global = Global::new(name, ty, typed_pointer(self.cx, storage, ty));
-        (global.linkage, global.initializer, global.attributes) =
-            (Linkage::Internal, Some(self.cx.undef(ty)), attributes);
-        let address = global.address(self.cx);
-        self.module.add_global(global)?;
-        Ok(address)
     }
 
     /// Declares work-group memory of as many bytes as the specialisation constant `size` says, and gives its address.
@@ -221,10 +284,26 @@ impl Interface<'_> {
     }
 }
 
-/// All have the default 1, so kernels that give one id different meanings can share its constant.
-fn spec_constant(cx: &Context, id: u32) -> Value {
+/// Declares a variable with a typed pointer and no first value, and gives its address.
+fn declare(module: &mut Module, name: Name, storage: u32, ty: Type, attributes: Attribute) -> Result<Value> {
+    let cx = module.context();
+    let mut global = Global::new(name, ty, typed_pointer(cx, storage, ty));
+    (global.linkage, global.initializer, global.attributes) = (Linkage::Internal, Some(cx.undef(ty)), attributes);
+    let address = global.address(cx);
+    module.add_global(global).map(|()| address)
+}
+
+/// The opaque pointer of type `ty` for a buffer's `address`.
+fn device_pointer(address: Term<'_>, ty: Type) -> Term<'_> {
+    let attributes = address.code.cx.with(Attribute::EMPTY, DEVICE_ADDRESS, Attribute::UNIT);
+    address.code.op_with_attributes(spv::ConvertUToPtr, attributes, ty, &[address.value])
+}
+
+/// Those that each kernel numbers itself all have the default 1, so kernels that give one id different meanings can
+/// share its constant.
+fn spec_constant(cx: &Context, id: u32, default: u16) -> Value {
     let attributes = spv::decorate(cx, Attribute::EMPTY, &[decoration::SpecId, id]);
-    let (kind, flags, operands) = (spv::SpecConstant, Default::default(), &[Value::literal(1)]);
+    let (kind, flags, operands) = (spv::SpecConstant, Default::default(), &[Value::literal(default)]);
     cx.intern_constant(Type::I32, ConstantKind::Expression { kind, flags, attributes, operands })
 }
 
@@ -235,7 +314,7 @@ fn bound_at(cx: &Context, binding: u32) -> Attribute {
 }
 
 /// An entry of the description: a kind and some numbers.
-fn entry(cx: &Context, kind: &str, numbers: &[(&str, u64)]) -> Attribute {
+fn described(cx: &Context, kind: &str, numbers: &[(&str, u64)]) -> Attribute {
     let numbers: Vec<_> = numbers.iter().map(|&(key, number)| (key, cx.int_attribute(number as i64))).collect();
     cx.with(cx.dictionary(&numbers), "kind", cx.str_attribute(kind))
 }

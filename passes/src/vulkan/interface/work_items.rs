@@ -1,10 +1,10 @@
 //! OpenCL's builtin variables, in terms of Vulkan's, which have 32 bits.
 
-use spirula_core::{Attribute, Body, Context, Error, Global, Result, Type, TypeKind};
+use spirula_core::{Attribute, Body, Context, Error, Global, Module, Op, Result, Type, TypeKind};
 use spirula_llvm as llvm;
 use spirula_spv::{self as spv, built_in, decoration, ocl, storage_class};
 
-use super::Interface;
+use super::{Interface, declare, spec_constant};
 use crate::expression::{Code, Term, with_code};
 use crate::manager::driver::{Rewrite, rewrite_ops};
 
@@ -37,12 +37,20 @@ pub(in crate::vulkan) fn depends_on_kernel(cx: &Context, global: &Global) -> boo
     built_in_of(cx, global).is_some_and(|wanted| !SHARED.iter().any(|row| row.0 == wanted))
 }
 
+/// The builtin variable that `op` loads.
+#[inline]
+pub(super) fn loaded_built_in(module: &Module, body: &Body, op: Op) -> Option<u32> {
+    let (cx, llvm::Load) = (module.context(), body.kind(op)) else { return None };
+    built_in_of(cx, module.global(cx.symbol(body.operands(op)[0])?)?)
+}
+
 pub(super) fn lower(interface: &mut Interface<'_>, body: &mut Body) -> Result<()> {
     let cx = interface.cx;
+    if body.root_ops().all(|op| loaded_built_in(interface.module, body, op).is_none()) {
+        return Ok(());
+    }
     rewrite_ops(cx, body, |builder, op| {
-        let global =
-            llvm::Load::view(cx, builder.body, op).and_then(|load| interface.module.global(cx.symbol(load.pointer)?));
-        let Some(wanted) = global.and_then(|global| built_in_of(cx, global)) else { return Ok(Rewrite::Keep) };
+        let Some(wanted) = loaded_built_in(interface.module, builder.body, op) else { return Ok(Rewrite::Keep) };
         let ty = builder.body.result_type(op);
         with_code(builder, |code| {
             let value =
@@ -56,13 +64,24 @@ pub(super) fn lower(interface: &mut Interface<'_>, body: &mut Body) -> Result<()
 }
 
 /// The builtin `wanted`, with lanes of 32 bits or of `size_type`.
-fn compute<'c>(interface: &mut Interface<'_>, code: Code<'c>, wanted: u32, size_type: Type) -> Result<Term<'c>> {
+pub(super) fn compute<'c>(
+    interface: &mut Interface<'_>,
+    code: Code<'c>,
+    wanted: u32,
+    size_type: Type,
+) -> Result<Term<'c>> {
     let [x, y, z] = interface.work_group_size.map(|size| code.term(size));
+    let offset = interface.offset_ids.map(|ids| ids.map(|id| code.term(spec_constant(code.cx, id, 0))));
+    let offset = || Some(code.vector(offset?).convert(spv::UConvert, size_type));
     let mut load = |variable, lanes| load(interface, code, variable, lanes);
     Ok(match wanted {
         built_in::WorkgroupSize | built_in::EnqueuedWorkgroupSize => code.vector([x, y, z]),
         built_in::GlobalSize => load(built_in::NumWorkgroups, 3)? * code.vector([x, y, z]),
-        built_in::GlobalOffset => code.int(code.cx.vector_type(size_type, 3), 0),
+        built_in::GlobalOffset => offset().unwrap_or(code.int(code.cx.vector_type(size_type, 3), 0)),
+        built_in::GlobalInvocationId => {
+            let id = load(wanted, 3)?.convert(spv::UConvert, size_type);
+            offset().map_or(id, |offset| id + offset)
+        }
         built_in::GlobalLinearId => {
             let id = load(built_in::GlobalInvocationId, 3)?.convert(spv::UConvert, size_type);
             let size = (load(built_in::NumWorkgroups, 3)? * code.vector([x, y, z])).convert(spv::UConvert, size_type);
@@ -95,7 +114,7 @@ pub(super) fn load<'c>(interface: &mut Interface<'_>, code: Code<'c>, variable: 
         Some(global) => global.address(cx),
         None => {
             let attributes = spv::decorate(cx, Attribute::EMPTY, &[decoration::BuiltIn, variable]);
-            interface.declare(name, storage_class::Input, ty, attributes)?
+            declare(interface.module, name, storage_class::Input, ty, attributes)?
         }
     };
     Ok(code.op(spv::Load, ty, &[address]))

@@ -68,9 +68,7 @@ fn expand_op(scope: &mut Scope<'_>, target: &Target, builder: &mut Builder<'_>, 
         spv::ImageTexelPointer => return Ok(name_image_itself(builder, op)),
         llvm::Intrinsic => return Ok(expand_intrinsic(builder, op)),
         ocl::prefetch => return Ok(Rewrite::Erase),
-        ocl::printf => {
-            return Err(Error::unsupported("Vulkan has no `printf`").with_help("write the values to a buffer"));
-        }
+        ocl::printf => return Ok(Rewrite::Keep),
         spv::ControlBarrierArriveINTEL | spv::ControlBarrierWaitINTEL => {
             return Err(Error::unsupported("Vulkan has no split barriers").with_help("use `barrier`"));
         }

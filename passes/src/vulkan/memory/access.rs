@@ -5,9 +5,10 @@ use spirula_core::{Context, Error, Result, Type, TypeKind, Value, limits};
 use spirula_llvm::DataLayout;
 use spirula_spv::{self as spv, Target, capability, memory_access, pseudo, scope, storage_class};
 
+use super::coherence::coherent_block;
 use super::contents::ROW_LENGTH;
 use super::regions::Region;
-use super::{alignment_of, without_pointers};
+use super::{alignment_of, divided, plus, without_pointers};
 use crate::expression::Term;
 use crate::vulkan::typed_pointer;
 
@@ -54,7 +55,7 @@ pub(super) fn for_each_leaf(
 
 /// Where one access goes.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a, 'c> {
+pub(super) struct Access<'a, 'c> {
     pub(super) layout: &'a DataLayout,
     pub(super) target: &'a Target,
     /// `None` for a buffer.
@@ -64,9 +65,11 @@ pub(super) struct Place<'a, 'c> {
     pub(super) unit: u64,
     pub(super) align: u64,
     pub(super) is_volatile: bool,
+    /// Whether, in a buffer, other invocations must be able to see it during the dispatch.
+    pub(super) is_coherent: bool,
 }
 
-impl<'c> Place<'_, 'c> {
+impl<'c> Access<'_, 'c> {
     fn size(&self, ty: Type) -> u64 {
         self.layout.store_size(self.pointer.code.cx, ty)
     }
@@ -99,22 +102,11 @@ impl<'c> Place<'_, 'c> {
     pub(super) fn typed(&self, ty: Type, offset: u64) -> Term<'c> {
         let (code, cx) = (self.pointer.code, self.pointer.code.cx);
         let pointer_type = typed_pointer(cx, self.storage(), ty);
-        let Some(region) = self.region else {
-            let size = self.size(cx.scalar_type(ty));
-            let address = if self.align >= size {
-                self.pointer + offset / size * size
-            } else {
-                (self.pointer + offset) & !(size - 1)
-            };
-            return match self.target.has_int(64) {
-                true => code.op(spv::ConvertUToPtr, pointer_type, &[address.value]),
-                false => address.cast(cx.vector_type(Type::I32, 2)).cast(pointer_type),
-            };
-        };
+        let Some(region) = self.region else { return self.in_buffer(ty, ty, offset) };
         if region.depth == 0 {
             return code.term(region.variable);
         }
-        let index = (self.pointer + offset / self.unit) >> u64::from((self.layout.size(cx, ty) / self.unit).ilog2());
+        let index = divided(plus(self.pointer, offset / self.unit), self.layout.size(cx, ty) / self.unit);
         match region.depth {
             1 => code.op(spv::AccessChain, pointer_type, &[region.variable, index.value]),
             _ => {
@@ -122,6 +114,30 @@ impl<'c> Place<'_, 'c> {
                 code.op(spv::AccessChain, pointer_type, &[region.variable, row.value, column.value])
             }
         }
+    }
+
+    /// The pointer to a `pointee` that lies where the `ty` does that holds the byte at `offset`.
+    fn in_buffer(&self, pointee: Type, ty: Type, offset: u64) -> Term<'c> {
+        let (code, cx) = (self.pointer.code, self.pointer.code.cx);
+        let (pointer_type, size) = (typed_pointer(cx, self.storage(), pointee), self.size(cx.scalar_type(ty)));
+        let address = match self.align >= size {
+            true => plus(self.pointer, offset / size * size),
+            false => plus(self.pointer, offset) & !(size - 1),
+        };
+        match self.target.has_int(64) {
+            true => code.op(spv::ConvertUToPtr, pointer_type, &[address.value]),
+            false => address.cast(cx.vector_type(Type::I32, 2)).cast(pointer_type),
+        }
+    }
+
+    /// As [`Access::typed`], for a load or store. An atomic operation is coherent by itself.
+    fn typed_plainly(&self, ty: Type, offset: u64) -> Term<'c> {
+        if self.region.is_some() || !self.is_coherent {
+            return self.typed(ty, offset);
+        }
+        let (code, cx) = (self.pointer.code, self.pointer.code.cx);
+        let block = self.in_buffer(coherent_block(cx, ty), ty, offset);
+        code.op(spv::AccessChain, typed_pointer(cx, self.storage(), ty), &[block.value, Value::literal(0)])
     }
 
     /// `operands` followed by the memory operands of an access to the `ty` at `offset`.
@@ -137,13 +153,15 @@ impl<'c> Place<'_, 'c> {
         all
     }
 
-    fn read(&self, pointer: Term<'c>, ty: Type, offset: u64) -> Term<'c> {
+    fn read(&self, ty: Type, offset: u64) -> Term<'c> {
+        let pointer = self.typed_plainly(ty, offset);
         pointer.code.op(spv::Load, ty, &self.with_memory_operands(&[pointer.value], ty, offset))
     }
 
-    fn write(&self, pointer: Term<'c>, value: Term<'c>, offset: u64) {
+    fn write(&self, value: Term<'c>, offset: u64) {
+        let pointer = self.typed_plainly(value.ty, offset);
         let operands = self.with_memory_operands(&[pointer.value, value.value], value.ty, offset);
-        pointer.code.build(|builder| builder.effect(spv::Store, &operands));
+        pointer.code.effect(spv::Store, &operands);
     }
 
     /// The type of the words that a scalar `ty` at `offset` is in, and the bytes of it that each one has.
@@ -158,7 +176,8 @@ impl<'c> Place<'_, 'c> {
         let byte = if self.align > last {
             code.int(word, offset)
         } else {
-            self.pointer.convert(spv::UConvert, word) * self.unit + offset
+            let units = self.pointer.convert(spv::UConvert, word);
+            plus(if self.unit == 1 { units } else { units * self.unit }, offset)
         };
         (byte & last) << 3
     }
@@ -179,7 +198,7 @@ impl<'c> Place<'_, 'c> {
         }
         refuse_handles(cx, ty)?;
         if self.holds(ty, offset) {
-            return Ok(self.read(self.typed(ty, offset), ty, offset));
+            return Ok(self.read(ty, offset));
         }
         if let TypeKind::Vector(lane, count) = cx.type_kind(ty) {
             let lanes = (0..count.into()).map(|index: u64| self.load(lane, offset + index * self.size(lane)));
@@ -187,7 +206,7 @@ impl<'c> Place<'_, 'c> {
         }
         let (word, size) = self.pieces(ty, offset);
         let pieces = (offset..offset + self.size(ty)).step_by(size as usize).map(|at| {
-            let whole = self.read(self.typed(word, at), word, at);
+            let whole = self.read(word, at);
             if size == self.size(word) {
                 whole.value
             } else {
@@ -212,7 +231,7 @@ impl<'c> Place<'_, 'c> {
         let ty = value.ty;
         refuse_handles(cx, ty)?;
         if self.holds(ty, offset) {
-            self.write(self.typed(ty, offset), value, offset);
+            self.write(value, offset);
         } else if cx.lanes(ty).is_some() {
             for (index, lane) in (0..).zip(value.lanes()) {
                 self.store(lane, lane.ty, offset + index * self.size(lane.ty))?;
@@ -233,17 +252,18 @@ impl<'c> Place<'_, 'c> {
     }
 
     fn store_piece(&self, piece: Term<'c>, word: Type, offset: u64) {
-        let (code, pointer) = (piece.code, self.typed(word, offset));
+        let code = piece.code;
         if piece.ty == word {
-            return self.write(pointer, piece, offset);
+            return self.write(piece, offset);
         }
         let shift = self.shift(word, offset);
         let (kept, bits) =
             (!(code.int(word, (1 << piece.width()) - 1) << shift), piece.convert(spv::UConvert, word) << shift);
         if !self.is_shared() {
-            return self.write(pointer, (self.read(pointer, word, offset) & kept) | bits, offset);
+            return self.write((self.read(word, offset) & kept) | bits, offset);
         }
         // Another invocation may be writing the word's other bytes.
+        let pointer = self.typed(word, offset);
         let scope = code.cx.literal(if self.region.is_some() { scope::Workgroup } else { scope::Device });
         for (kind, operand) in [(spv::AtomicAnd, kept), (spv::AtomicOr, bits)] {
             code.op(kind, word, &[pointer.value, scope, Value::literal(0), operand.value]);

@@ -1,14 +1,14 @@
 //! Atomic operations and barriers, with the scopes and semantics that Vulkan has.
 
 use smallvec::{SmallVec, smallvec};
-use spirula_core::{Context, Error, OpKind, Result, Type, Value};
+use spirula_core::{Body, Context, Error, Op, OpKind, Result, Type, Value};
 use spirula_spv::memory_semantics::{
     Acquire, AcquireRelease, CrossWorkgroupMemory, ImageMemory, Release, SequentiallyConsistent, UniformMemory,
     WorkgroupMemory,
 };
 use spirula_spv::{self as spv, ocl, scope};
 
-use super::access::Place;
+use super::access::Access;
 use crate::expression::{Code, Term};
 use crate::vulkan::interface::signless;
 
@@ -82,6 +82,22 @@ impl Semantics {
     }
 }
 
+/// Whether `op` is a barrier or an atomic operation that orders other accesses to buffers.
+#[inline]
+pub(super) fn orders_buffers(cx: &Context, body: &Body, op: Op) -> bool {
+    let orders =
+        |semantics: Semantics| (semantics.acquires || semantics.releases) && semantics.memory & UniformMemory != 0;
+    let atomic_orders = |stated| orders(Semantics::of_atomic(cx, stated));
+    match (body.kind(op), body.operands(op)) {
+        (spv::ControlBarrier | spv::MemoryBarrier, &[.., semantics]) => orders(Semantics::of(cx, semantics)),
+        (spv::AtomicCompareExchange | spv::AtomicCompareExchangeWeak, &[_, _, equal, unequal, ..]) => {
+            atomic_orders(equal) || atomic_orders(unequal)
+        }
+        (kind, &[_, _, semantics, ..]) => is_atomic(kind) && atomic_orders(semantics),
+        _ => false,
+    }
+}
+
 /// Translates the last two operands of a barrier, and tells whether it orders anything.
 pub(super) fn translate_barrier(cx: &Context, operands: &mut [Value]) -> bool {
     let [.., scope, semantics] = operands else { return true };
@@ -125,13 +141,13 @@ impl Atomic {
         Ok(Atomic { kind, ty, ordering, values, tests_flag })
     }
 
-    pub(super) fn at<'c>(&self, place: &Place<'_, 'c>) -> Result<Option<Term<'c>>> {
-        let code = place.pointer.code;
-        if !place.is_shared() {
-            return Ok(self.result(self.privately(place)?));
+    pub(super) fn at<'c>(&self, access: &Access<'_, 'c>) -> Result<Option<Term<'c>>> {
+        let code = access.pointer.code;
+        if !access.is_shared() {
+            return Ok(self.result(self.privately(access)?));
         }
-        let cell = place.region.map_or(self.ty, |region| region.cell);
-        self.through(code, place.typed(cell, 0).value, cell)
+        let cell = access.region.map_or(self.ty, |region| region.cell);
+        self.through(code, access.typed(cell, 0).value, cell)
     }
 
     /// Does it through a typed pointer to a `cell`.
@@ -146,7 +162,7 @@ impl Atomic {
         let operands: SmallVec<[Value; 6]> =
             [pointer].into_iter().chain(self.ordering.iter().copied()).chain(values).collect();
         if self.kind == spv::AtomicStore {
-            code.build(|builder| builder.effect(self.kind, &operands));
+            code.effect(self.kind, &operands);
             return Ok(None);
         }
         Ok(self.result(code.op(self.kind, cell, &operands).cast(self.ty)))
@@ -157,8 +173,8 @@ impl Atomic {
     }
 
     /// Vulkan has no atomic operations on private memory, and none are needed.
-    fn privately<'c>(&self, place: &Place<'_, 'c>) -> Result<Term<'c>> {
-        let old = place.load(self.ty, 0)?;
+    fn privately<'c>(&self, access: &Access<'_, 'c>) -> Result<Term<'c>> {
+        let old = access.load(self.ty, 0)?;
         let value = self.values.first().map_or_else(|| old.like(1), |&value| old.code.term(value));
         let new = match (self.kind, ARITHMETIC.iter().find(|row| row.0 == self.kind), self.values.get(1)) {
             (spv::AtomicLoad, ..) => return Ok(old),
@@ -166,7 +182,7 @@ impl Atomic {
             (_, None, Some(&expected)) => old.eq(old.code.term(expected)).select(value, old),
             _ => value,
         };
-        place.store(new, self.ty, 0)?;
+        access.store(new, self.ty, 0)?;
         Ok(old)
     }
 }

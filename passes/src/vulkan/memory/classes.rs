@@ -4,21 +4,24 @@
 //! class with all that the function lets out.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirula_core::{Attribute, AttributeKind, Body, Context, Error, Location, Module, Op, Region, Result, Type, Value};
-use spirula_llvm::{self as llvm, DataLayout};
+use spirula_core::{
+    Attribute, AttributeKind, Body, Constant, ConstantKind, Context, Error, Location, Module, Op, OpKind, Region,
+    Result, Type, Value,
+};
+use spirula_llvm::{self as llvm, DataLayout, Displacement};
 use spirula_spv as spv;
 
 use super::atomics::is_atomic;
-use super::{Memory, space_of};
+use super::{Memory, callee_operands, space_of};
+use crate::analysis::UnionFind;
 use crate::vulkan::interface::{DEVICE_ADDRESS, SIZE};
-use spirula_llvm::Displacement;
 
 /// What is known of a class.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Facts {
+pub(super) struct ClassSummary {
     /// It may point into a buffer.
     pub(super) is_device: bool,
-    /// Even as a pointer to private memory, as for front ends that have one address space.
+    /// Even a pointer whose type says private may point into any memory, as for front ends with one address space.
     pub(super) is_flat: bool,
     /// Its numeric values can be seen, so they must be in bytes and differ from null and from other classes'.
     pub(super) is_exposed: bool,
@@ -39,10 +42,12 @@ pub(super) struct Object {
     pub(super) location: Location,
 }
 
+#[derive(Default)]
 pub(super) struct Classes {
     /// The nodes are the body's values, and then the globals that it uses.
-    parents: Vec<u32>,
-    facts: Vec<Facts>,
+    roots: Vec<u32>,
+    /// By root.
+    summaries: Vec<ClassSummary>,
     globals: FxHashMap<Value, usize>,
     /// In the order of their first mention.
     pub(super) objects: Vec<Object>,
@@ -50,52 +55,49 @@ pub(super) struct Classes {
 
 impl Classes {
     pub(super) fn find(module: &Module, layout: &DataLayout, body: &Body) -> Result<Classes> {
-        let (parents, facts) = ((0..body.value_count() as u32).collect(), vec![Facts::default(); body.value_count()]);
-        let classes = Classes { parents, facts, globals: FxHashMap::default(), objects: Vec::new() };
-        let (cx, seen) = (module.context(), FxHashSet::default());
-        let (let_out, made, searched, repeated) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let mut finder = Finder { cx, module, layout, body, classes, let_out, made, searched, seen, repeated };
-        finder.run()?;
-        let mut classes = finder.classes;
-        for node in 0..classes.parents.len() {
-            classes.parents[node] = classes.root(node) as u32;
+        // Without objects every pointer is a device address, whatever it meets.
+        if !body.root_ops().any(|op| may_mention_object(module.context(), body, op)) {
+            return Ok(Classes::default());
         }
-        Ok(classes)
+        let summaries = vec![ClassSummary::default(); body.value_count()];
+        let mut finder = Finder {
+            cx: module.context(),
+            module,
+            layout,
+            body,
+            classes: Classes { summaries, ..Classes::default() },
+            partition: UnionFind::new(body.value_count()),
+            let_out: Vec::new(),
+            made: Vec::new(),
+            searched: Vec::new(),
+            seen: FxHashSet::default(),
+            repeated: Vec::new(),
+        };
+        finder.run()?;
+        let roots = (0..finder.classes.summaries.len()).map(|node| finder.partition.root(node) as u32).collect();
+        Ok(Classes { roots, ..finder.classes })
     }
 
     /// The class of a pointer, by its root; `None` for null and undefined pointers.
     pub(super) fn of(&self, pointer: Value) -> Option<usize> {
         let node = pointer.local_index().or_else(|| self.globals.get(&pointer).copied())?;
-        self.parents.get(node).map(|&root| root as usize)
+        self.roots.get(node).map(|&root| root as usize)
     }
 
-    pub(super) fn facts(&self, class: usize) -> Facts {
-        self.facts[class]
+    pub(super) fn summary(&self, class: usize) -> ClassSummary {
+        self.summaries[class]
     }
+}
 
-    fn root(&mut self, mut node: usize) -> usize {
-        while self.parents[node] as usize != node {
-            self.parents[node] = self.parents[self.parents[node] as usize];
-            node = self.parents[node] as usize;
-        }
-        node
-    }
-
-    fn facts_mut(&mut self, node: usize) -> &mut Facts {
-        let root = self.root(node);
-        &mut self.facts[root]
-    }
-
-    fn unite(&mut self, first: usize, second: usize) {
-        let (first, second) = (self.root(first), self.root(second));
-        let (kept, merged) = (first.min(second), first.max(second));
-        self.parents[merged] = kept as u32;
-        let (other, facts) = (self.facts[merged], &mut self.facts[kept]);
-        facts.is_device |= other.is_device;
-        facts.is_flat |= other.is_flat;
-        facts.is_exposed |= other.is_exposed;
-        facts.steps |= other.steps;
-    }
+#[inline]
+fn may_mention_object(cx: &Context, body: &Body, op: Op) -> bool {
+    let may_hold_address = |value| match cx.constant(value) {
+        Some(Constant { ty, kind: ConstantKind::Address(_) }) => space_of(cx, ty).is_some(),
+        Some(Constant { ty, kind: ConstantKind::Composite(_) }) => cx.float_kind(ty).is_none(),
+        Some(Constant { kind: ConstantKind::Expression { kind, .. }, .. }) => kind != spv::SpecConstant,
+        _ => false,
+    };
+    body.kind(op) == llvm::Alloca || body.uses(op).skip(callee_operands(body.kind(op))).any(may_hold_address)
 }
 
 struct Finder<'a> {
@@ -104,6 +106,7 @@ struct Finder<'a> {
     layout: &'a DataLayout,
     body: &'a Body,
     classes: Classes,
+    partition: UnionFind,
     /// The pointers that go to memory, integers or aggregates, and those that come from there.
     let_out: Vec<usize>,
     made: Vec<usize>,
@@ -133,11 +136,27 @@ impl Finder<'_> {
                 self.let_out.extend(node);
             }
         }
-        for &node in self.let_out.iter().chain(&self.made) {
-            self.classes.facts_mut(node).is_exposed = true;
-            self.made.first().into_iter().for_each(|&first| self.classes.unite(first, node));
+        for node in [&self.let_out[..], &self.made].concat() {
+            self.summary(node).is_exposed = true;
+            if let Some(&first) = self.made.first() {
+                self.unite(first, node);
+            }
         }
         self.refuse_kept_allocas()
+    }
+
+    fn summary(&mut self, node: usize) -> &mut ClassSummary {
+        &mut self.classes.summaries[self.partition.root(node)]
+    }
+
+    fn unite(&mut self, kept: usize, merged: usize) {
+        let other = *self.summary(merged);
+        self.partition.merge(kept, merged);
+        let summary = self.summary(kept);
+        summary.is_device |= other.is_device;
+        summary.is_flat |= other.is_flat;
+        summary.is_exposed |= other.is_exposed;
+        summary.steps |= other.steps;
     }
 
     /// An alloca has one place however often it runs, so its pointer must not outlive a turn of a loop.
@@ -153,13 +172,15 @@ impl Finder<'_> {
             for edge in body.successors(block).iter().filter(|edge| is_listed[edge.target.index()]) {
                 has_loop = true;
                 kept.extend(
-                    edge.arguments.iter().filter_map(|value| value.local_index()).map(|node| self.classes.root(node)),
+                    edge.arguments.iter().filter_map(|value| value.local_index()).map(|node| self.partition.root(node)),
                 );
             }
         }
         for &op in self.repeated.iter().filter(|_| has_loop) {
-            let Some(root) = body.first_result(op).local_index().map(|node| self.classes.root(node)) else { continue };
-            if kept.contains(&root) || self.made.first().is_some_and(|&made| self.classes.root(made) == root) {
+            let Some(root) = body.first_result(op).local_index().map(|node| self.partition.root(node)) else {
+                continue;
+            };
+            if kept.contains(&root) || self.made.first().is_some_and(|&made| self.partition.root(made) == root) {
                 let error = Error::unsupported("an `alloca` may run again while its earlier memory is still in use");
                 return Err(error.with_help("move it to the entry block").at_op(cx, body, op));
             }
@@ -169,6 +190,11 @@ impl Finder<'_> {
 
     fn space(&self, value: Value) -> Option<u32> {
         space_of(self.cx, self.body.type_of(self.cx, value))
+    }
+
+    /// Whether the type of `pointer` says that it points to private memory.
+    fn is_private(&self, pointer: Value) -> bool {
+        self.space(pointer).and_then(Memory::of) == Some(Memory::Private)
     }
 
     /// The node of `value`, if it is a pointer that may point to something.
@@ -189,9 +215,7 @@ impl Finder<'_> {
                 refusal("not defined, and Vulkan has no linking").with_help("define it, or pass it as an argument")
             );
         } else if memory == Memory::Global && !global.is_constant {
-            return Err(
-                refusal("a writable variable in global memory, which Vulkan lacks").with_help("pass it in a buffer")
-            );
+            return Err(refusal("a writable variable that `vulkan-interface` has not put in a buffer"));
         } else if memory == Memory::Local && initializer.is_some_and(|value| !cx.is_zero(value)) {
             return Err(
                 refusal("local memory with a first value other than zero").with_help("store the value in the kernel")
@@ -214,9 +238,8 @@ impl Finder<'_> {
             location,
         });
         self.searched.extend(initializer);
-        let node = self.classes.parents.len();
-        self.classes.parents.push(node as u32);
-        self.classes.facts.push(Facts::default());
+        let node = self.partition.add(1);
+        self.classes.summaries.push(ClassSummary::default());
         self.classes.globals.insert(value, node);
         Ok(Some(node))
     }
@@ -227,9 +250,9 @@ impl Finder<'_> {
 
     fn mark_device(&mut self, pointer: Value) -> Result<()> {
         if let Some(node) = self.node(pointer)? {
-            let is_flat = self.space(pointer).and_then(Memory::of) == Some(Memory::Private);
-            let facts = self.classes.facts_mut(node);
-            (facts.is_device, facts.is_flat) = (true, facts.is_flat | is_flat);
+            let is_flat = self.is_private(pointer);
+            let summary = self.summary(node);
+            (summary.is_device, summary.is_flat) = (true, summary.is_flat | is_flat);
         }
         Ok(())
     }
@@ -237,8 +260,8 @@ impl Finder<'_> {
     /// `from` may become `to`.
     fn flow(&mut self, from: Value, to: Value) -> Result<()> {
         match (self.node(from)?, self.node(to)?) {
-            (Some(from), Some(to)) => self.classes.unite(from, to),
-            (None, Some(to)) if self.cx.is_zero(from) => self.classes.facts_mut(to).is_exposed = true,
+            (Some(from), Some(to)) => self.unite(from, to),
+            (None, Some(to)) if self.cx.is_zero(from) => self.summary(to).is_exposed = true,
             _ => self.release(from)?,
         }
         Ok(())
@@ -265,7 +288,7 @@ impl Finder<'_> {
                 self.flow(base, result)?;
                 let Displacement { fixed, scaled } = Displacement::of(cx, self.layout, attributes, indices);
                 let steps = scaled.iter().fold(fixed, |steps, &(_, stride)| steps | stride);
-                self.node(result)?.into_iter().for_each(|node| self.classes.facts_mut(node).steps |= steps);
+                self.node(result)?.into_iter().for_each(|node| self.summary(node).steps |= steps);
             }
             (spv::Select, &[_, if_true, if_false], Some(result)) => {
                 self.flow(if_true, result)?;
@@ -275,14 +298,17 @@ impl Finder<'_> {
                 self.flow(source, result)?;
                 if kind == spv::GenericCastToPtrExplicit {
                     self.flow(cx.zero(Type::PTR), result)?;
+                } else if self.is_private(result) && !self.is_private(source) {
+                    self.node(result)?.into_iter().for_each(|node| self.summary(node).is_flat = true);
                 }
             }
             (spv::ConvertUToPtr, _, Some(result)) if cx.get(attributes, DEVICE_ADDRESS).is_some() => {
                 self.mark_device(result)?
             }
             (spv::ImageTexelPointer, ..) => {}
+            (spv::GenericPtrMemSemantics, &[asked], _) => self.flow(cx.zero(Type::PTR), asked)?,
             (spv::FunctionCall | spv::ReturnValue, ..) => {
-                for value in operands.iter().skip((kind == spv::FunctionCall).into()).copied().chain(pointer) {
+                for value in operands.iter().skip(callee_operands(kind)).copied().chain(pointer) {
                     self.mark_device(value)?;
                     self.searched.extend((!cx.constant_operands(value).is_empty()).then_some(value));
                 }
@@ -292,16 +318,25 @@ impl Finder<'_> {
                 for (index, &operand) in operands.iter().enumerate() {
                     if is_access && index == 0 { _ = self.node(operand)? } else { self.release(operand)? }
                 }
-                if let Some((result, node)) = pointer.zip(pointer.and_then(Value::local_index)) {
-                    self.made.push(node);
-                    let memory = self.space(result).and_then(Memory::of);
-                    let facts = self.classes.facts_mut(node);
-                    facts.steps |= 1;
-                    facts.is_device |= matches!(memory, None | Some(Memory::Global));
-                }
+                pointer.map_or(Ok(()), |pointer| self.add_made(kind, pointer))?;
             }
         }
         Ok(())
+    }
+
+    /// Notes that an operation of `kind` makes `pointer` from memory, an integer or an aggregate.
+    fn add_made(&mut self, kind: OpKind, pointer: Value) -> Result<()> {
+        let Some(node) = self.node(pointer)? else { return Ok(()) };
+        self.made.push(node);
+        self.summary(node).steps |= 1;
+        let may_be_buffer = match self.space(pointer).and_then(Memory::of) {
+            None | Some(Memory::Global) => true,
+            Some(Memory::Local) => false,
+            Some(Memory::Private) if self.layout.pointer_width() < 64 => false,
+            // Only OpenCL C's types promise that a private pointer in memory is one.
+            Some(Memory::Private) => kind == spv::ConvertUToPtr || !is_opencl_c(self.module),
+        };
+        if may_be_buffer { self.mark_device(pointer) } else { Ok(()) }
     }
 
     fn add_alloca(&mut self, op: Op, count: Value, address: Value) -> Result<()> {
@@ -325,8 +360,13 @@ impl Finder<'_> {
     }
 }
 
+fn is_opencl_c(module: &Module) -> bool {
+    let cx = module.context();
+    cx.get(module.attributes, "llvm.metadata").is_some_and(|metadata| cx.get(metadata, "opencl.ocl.version").is_some())
+}
+
 /// Whether `kind`, from a pointer to a pointer, keeps the address.
-pub(super) fn is_cast(kind: spirula_core::OpKind) -> bool {
+pub(super) fn is_cast(kind: OpKind) -> bool {
     matches!(
         kind,
         spv::Bitcast | spv::CopyObject | spv::PtrCastToGeneric | spv::GenericCastToPtr | spv::GenericCastToPtrExplicit

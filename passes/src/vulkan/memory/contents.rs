@@ -3,24 +3,19 @@
 use std::sync::{Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
-use spirula_core::{
-    Attribute, AttributeKind, Body, ConstantKind, Context, Error, Global, Linkage, Op, Result, Type, TypeKind, Value,
-};
-use spirula_llvm::{self as llvm, DataLayout};
+use spirula_core::{Attribute, AttributeKind, Body, Context, Global, Linkage, Op, Result, Type, TypeKind, Value};
+use spirula_llvm::DataLayout;
 use spirula_spv::{self as spv, storage_class};
 
 use super::Memory;
-use super::regions::{Plan, REGION_TAG, Region, fold};
+use super::regions::{Plan, Region, fold};
 use crate::manager::driver::Scope;
+use crate::vulkan::initializers::{InitialBytes, LARGEST_INITIALIZER, too_large};
 use crate::vulkan::typed_pointer;
-use spirula_llvm::Displacement;
 
 /// The most constituents of one constant instruction. A longer table becomes rows.
 const LONGEST_CONSTANT: u64 = 65_532;
 pub(super) const ROW_LENGTH: u64 = 1 << 12;
-
-/// The most bytes of a region whose first value is not zero.
-const LARGEST_TABLE: u64 = 1 << 26;
 
 /// The converted constant tables that hold no address, by their address and element type: many functions may use one.
 #[derive(Default)]
@@ -47,9 +42,9 @@ pub(super) fn declare(
         let (initializer, is_shared) = match shared {
             Some(table) => (Some(table), true),
             None if has_bytes => {
-                let mut image = Image { cx, layout, plan, bytes: Vec::new(), has_addresses: false };
-                let table = image.of(region, ty).map_err(|error| error.at_location(cx, first.location))?;
-                let is_shared = region.objects.len() == 1 && first.is_constant && !image.has_addresses;
+                let (table, has_addresses) =
+                    first_value(cx, layout, plan, region, ty).map_err(|error| error.at_location(cx, first.location))?;
+                let is_shared = region.objects.len() == 1 && first.is_constant && !has_addresses;
                 known().extend(is_shared.then_some((key, table)));
                 (Some(table), is_shared)
             }
@@ -98,92 +93,27 @@ fn variable_type(cx: &Context, layout: &DataLayout, region: &Region, has_bytes: 
     }
 }
 
-/// The bytes of a region.
-struct Image<'a> {
-    cx: &'a Context,
-    layout: &'a DataLayout,
-    plan: &'a Plan,
-    bytes: Vec<u8>,
-    has_addresses: bool,
+/// The first value of `region`, as a constant of `ty`, and whether it holds addresses.
+fn first_value(cx: &Context, layout: &DataLayout, plan: &Plan, region: &Region, ty: Type) -> Result<(Value, bool)> {
+    let size = layout.size(cx, ty);
+    if size > LARGEST_INITIALIZER {
+        return Err(too_large());
+    }
+    let mut content = InitialBytes::new(cx, layout, plan);
+    for object in region.objects.iter().map(|&object| &plan.objects()[object]) {
+        let offset = plan.place(object.address).and_then(|(_, offset)| cx.bits(offset)).unwrap_or(0);
+        object.initializer.map_or(Ok(()), |value| content.write(value, offset))?;
+    }
+    content.bytes.resize(size as usize, 0);
+    Ok((constant_of(cx, layout, ty, &content.bytes), content.has_addresses))
 }
 
-impl Image<'_> {
-    /// The first value of `region`, as a constant of `ty`.
-    fn of(&mut self, region: &Region, ty: Type) -> Result<Value> {
-        let (cx, size) = (self.cx, self.layout.size(self.cx, ty));
-        if size > LARGEST_TABLE {
-            let error = Error::limit(format!("a constant table has more than {LARGEST_TABLE} bytes"));
-            return Err(error.with_help("pass it in a buffer"));
-        }
-        self.bytes = vec![0; size as usize];
-        for object in region.objects.iter().map(|&object| &self.plan.objects()[object]) {
-            let offset = self.plan.place(object.address).and_then(|(_, offset)| cx.bits(offset)).unwrap_or(0);
-            object.initializer.map_or(Ok(()), |value| self.write(value, offset))?;
-        }
-        Ok(self.read(ty, 0))
+/// The `ty` that `bytes` start with.
+fn constant_of(cx: &Context, layout: &DataLayout, ty: Type, bytes: &[u8]) -> Value {
+    if let Some((count, member)) = cx.member_count(ty).zip(cx.member_type(ty, 0)) {
+        let parts = bytes.chunks(layout.size(cx, member) as usize).take(count as usize);
+        return cx.composite(ty, &parts.map(|part| constant_of(cx, layout, member, part)).collect::<Vec<_>>());
     }
-
-    fn write(&mut self, value: Value, offset: u64) -> Result<()> {
-        let (cx, layout) = (self.cx, self.layout);
-        match cx.constant(value).map(|constant| (constant.ty, constant.kind)) {
-            Some((ty, ConstantKind::Composite(members))) => (0..)
-                .zip(members)
-                .try_for_each(|(index, &member)| self.write(member, offset + layout.member_offset(cx, ty, index))),
-            Some((_, ConstantKind::Null | ConstantKind::Undef | ConstantKind::Poison)) | None => Ok(()),
-            Some((ty, _)) => {
-                let bytes = evaluate(cx, layout, self.plan, value)?.to_le_bytes();
-                self.has_addresses |= cx.bits(value).is_none();
-                let room = self.bytes.iter_mut().skip(offset as usize).take(layout.store_size(cx, ty) as usize);
-                room.zip(bytes).for_each(|(byte, new)| *byte = new);
-                Ok(())
-            }
-        }
-    }
-
-    fn read(&self, ty: Type, offset: u64) -> Value {
-        let (cx, layout) = (self.cx, self.layout);
-        if let Some((count, member)) = cx.member_count(ty).zip(cx.member_type(ty, 0)) {
-            let stride = layout.size(cx, member);
-            let members: Vec<Value> = (0..count).map(|index| self.read(member, offset + index * stride)).collect();
-            return cx.composite(ty, &members);
-        }
-        let bytes = &self.bytes[offset as usize..][..layout.store_size(cx, ty) as usize];
-        cx.int(ty, bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
-    }
-}
-
-/// The bits of a scalar constant, which may be an expression of addresses.
-pub(super) fn evaluate(cx: &Context, layout: &DataLayout, plan: &Plan, value: Value) -> Result<u64> {
-    let unknown = || Error::unsupported(format!("Vulkan cannot keep `{}` in a constant", cx.display_constant(value)));
-    let constant = cx.constant(value).ok_or_else(unknown)?;
-    let operand =
-        |index: usize| evaluate(cx, layout, plan, *cx.constant_operands(value).get(index).ok_or_else(unknown)?);
-    let bits = match constant.kind {
-        ConstantKind::Bits(bits) => bits,
-        ConstantKind::Null | ConstantKind::Undef | ConstantKind::Poison => 0,
-        ConstantKind::Address(_) => {
-            let (region, offset) = plan.place(value).ok_or_else(unknown)?;
-            let tag = if plan.form(value).is_wide { REGION_TAG << 32 } else { 0 };
-            tag + region.base + cx.bits(offset).ok_or_else(unknown)?
-        }
-        ConstantKind::Expression { kind, attributes, operands, .. } if cx.member_count(constant.ty).is_none() => {
-            match kind {
-                llvm::GetElementPtr => {
-                    let displacement = Displacement::of(cx, layout, attributes, &operands[1..]);
-                    displacement
-                        .scaled
-                        .is_empty()
-                        .then_some(operand(0)?.wrapping_add(displacement.fixed))
-                        .ok_or_else(unknown)?
-                }
-                llvm::AddrSpaceCast | llvm::Bitcast | llvm::PtrToInt | llvm::IntToPtr | llvm::Trunc => operand(0)?,
-                llvm::Add => operand(0)?.wrapping_add(operand(1)?),
-                llvm::Sub => operand(0)?.wrapping_sub(operand(1)?),
-                llvm::Xor => operand(0)? ^ operand(1)?,
-                _ => return Err(unknown()),
-            }
-        }
-        _ => return Err(unknown()),
-    };
-    Ok(bits & u64::MAX >> 64_u32.saturating_sub(cx.scalar_width(constant.ty).unwrap_or(64)))
+    let own = &bytes[..layout.store_size(cx, ty) as usize];
+    cx.int(ty, own.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)))
 }

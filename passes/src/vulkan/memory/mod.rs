@@ -14,28 +14,36 @@
 mod access;
 mod atomics;
 mod classes;
+mod coherence;
 mod contents;
+mod dispatch;
 mod pointers;
 mod regions;
+mod stand_ins;
 
 use rustc_hash::FxHashSet;
-use spirula_core::{Context, Module, Name, Result, Type, TypeKind};
+use spirula_core::{Context, Module, Name, OpKind, Result, Type, TypeKind};
 use spirula_llvm::{DataLayout, space};
 
 pub(super) use self::atomics::is_atomic;
 use self::classes::Classes;
 use self::contents::Tables;
+use self::pointers::PointerLowering;
 use self::regions::Plan;
+use super::MODULE_PRIVATE;
+use crate::expression::Term;
 use crate::manager::Session;
 use crate::manager::driver::for_each_body;
 
 pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let (cx, layout, tables) = (module.context().clone(), DataLayout::of(module)?, Tables::default());
+    let ordered = coherence::ordered_functions(module);
     for_each_body(module, session, |scope, body| {
         let classes = Classes::find(scope.module, &layout, body)?;
         let mut plan = Plan::new(scope.cx, &layout, session.target, body, classes)?;
         let variables = contents::declare(scope, &layout, &tables, body, &mut plan)?;
-        pointers::lower(scope.module, &layout, session.target, body, &plan)?;
+        let is_ordered = ordered.contains(&scope.function.name);
+        PointerLowering::run(scope.module, &layout, session.target, &plan, is_ordered, body)?;
         let entry = body.blocks(spirula_core::Region::ROOT)[0];
         body.ops_mut(entry).splice(0..0, variables);
         Ok(())
@@ -89,7 +97,6 @@ enum Memory {
 impl Memory {
     /// `None` for the generic address space.
     fn of(space: u32) -> Option<Memory> {
-        const MODULE_PRIVATE: u32 = 10;
         match space {
             space::GENERIC => None,
             space::PRIVATE | MODULE_PRIVATE => Some(Memory::Private),
@@ -97,6 +104,21 @@ impl Memory {
             _ => Some(Memory::Global),
         }
     }
+}
+
+/// How many of the operands of `kind` are the address of a function, which stays.
+fn callee_operands(kind: OpKind) -> usize {
+    (kind == spirula_spv::FunctionCall).into()
+}
+
+/// `address + offset`. Most offsets are zero, and then nothing is built.
+fn plus(address: Term<'_>, offset: u64) -> Term<'_> {
+    if offset == 0 { address } else { address + offset }
+}
+
+/// `address / unit`, for a power of two. Most units are one, and then nothing is built.
+fn divided(address: Term<'_>, unit: u64) -> Term<'_> {
+    if unit == 1 { address } else { address >> u64::from(unit.ilog2()) }
 }
 
 /// The largest power of two that divides `bytes`; every one divides zero.

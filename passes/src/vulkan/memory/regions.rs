@@ -1,4 +1,4 @@
-//! Lays the objects of each class out in regions, and chooses their element types and the form of the class's pointers.
+//! Lays the objects of each class out in regions, and chooses their element types and how its pointers are held.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -10,6 +10,7 @@ use super::access::for_each_leaf;
 use super::atomics::is_atomic;
 use super::classes::{Classes, Object};
 use super::{Memory, alignment_of, space_of};
+use crate::vulkan::initializers::{Addresses, Relocatable};
 
 /// The size of the largest element type, `<4 x double>`. Every object starts at a multiple of it.
 const OBJECT_ALIGNMENT: u64 = 32;
@@ -25,9 +26,10 @@ pub(super) const REGION_TAG: u64 = 0x7f00_0000;
 
 /// How the pointers of a class are held.
 #[derive(Clone)]
-pub(super) struct Form {
+pub(super) struct Representation {
     /// Whether they are 64-bit addresses, which may be a buffer's. If not, they are 32-bit offsets.
     pub(super) is_wide: bool,
+    /// Whether even those whose type says private may point into any memory.
     is_flat: bool,
     /// The bytes that they count in.
     pub(super) unit: u64,
@@ -36,10 +38,17 @@ pub(super) struct Form {
     regions: SmallVec<[usize; 2]>,
 }
 
-impl Form {
+impl Representation {
     pub(super) fn ty(&self) -> Type {
         if self.is_wide { Type::I64 } else { Type::I32 }
     }
+}
+
+/// Where an access may go.
+pub(super) struct Reach {
+    /// Indices of regions.
+    pub(super) regions: SmallVec<[usize; 2]>,
+    pub(super) may_be_buffer: bool,
 }
 
 /// One variable, which holds the objects of a class in one kind of memory.
@@ -60,6 +69,13 @@ pub(super) struct Region {
     pub(super) storage: u32,
     /// How many levels of arrays lead to an element.
     pub(super) depth: usize,
+}
+
+impl Region {
+    fn new(memory: Memory, first_object: usize) -> Region {
+        let (objects, cell, unset) = (vec![first_object], Type::I32, Value::literal(0));
+        Region { memory, objects, cell, base: 0, extent: 0, size: unset, variable: unset, storage: 0, depth: 0 }
+    }
 }
 
 /// What the accesses to a region have in common.
@@ -91,8 +107,9 @@ impl Usage {
 pub(super) struct Plan {
     classes: Classes,
     /// By class, for those that have objects.
-    forms: FxHashMap<usize, Form>,
-    device: Form,
+    representations: FxHashMap<usize, Representation>,
+    /// That of the other classes, which can only point into buffers.
+    device: Representation,
     pub(super) regions: Vec<Region>,
     /// By an object's address: its region, and its offset there in bytes as an `i32` constant.
     places: FxHashMap<Value, (usize, Value)>,
@@ -106,9 +123,9 @@ impl Plan {
         body: &Body,
         classes: Classes,
     ) -> Result<Plan> {
-        let device = Form { is_wide: true, is_flat: true, unit: 1, alignment: 1, regions: SmallVec::new() };
-        let mut plan =
-            Plan { classes, forms: FxHashMap::default(), device, regions: Vec::new(), places: FxHashMap::default() };
+        let device = Representation { is_wide: true, is_flat: true, unit: 1, alignment: 1, regions: SmallVec::new() };
+        let (representations, regions, places) = Default::default();
+        let mut plan = Plan { classes, representations, device, regions, places };
         plan.group_objects();
         if plan.regions.is_empty() {
             return Ok(plan);
@@ -129,8 +146,8 @@ impl Plan {
         &self.classes.objects
     }
 
-    pub(super) fn form(&self, pointer: Value) -> &Form {
-        self.classes.of(pointer).and_then(|class| self.forms.get(&class)).unwrap_or(&self.device)
+    pub(super) fn representation(&self, pointer: Value) -> &Representation {
+        self.classes.of(pointer).and_then(|class| self.representations.get(&class)).unwrap_or(&self.device)
     }
 
     /// The region of the object at `address`, and its offset there.
@@ -138,54 +155,43 @@ impl Plan {
         self.places.get(&address).map(|&(region, offset)| (&self.regions[region], offset))
     }
 
-    /// The regions that a pointer of `form` into `memory` may reach, and whether it may reach a buffer.
-    pub(super) fn reach(&self, form: &Form, memory: Option<Memory>) -> (SmallVec<[usize; 2]>, bool) {
+    /// Where `pointer` may point if its type names `memory`, or is generic.
+    pub(super) fn reach(&self, pointer: Value, memory: Option<Memory>) -> Reach {
+        let representation = self.representation(pointer);
+        let memory = memory.filter(|&memory| !(memory == Memory::Private && representation.is_flat));
         let is_reached = |&index: &usize| memory.is_none_or(|memory| self.regions[index].memory == memory);
-        let regions: SmallVec<_> = form.regions.iter().copied().filter(is_reached).collect();
+        let regions: SmallVec<_> = representation.regions.iter().copied().filter(is_reached).collect();
         let may_be_buffer = match memory {
             Some(Memory::Local) => false,
-            Some(Memory::Private) => form.is_flat || regions.is_empty(),
+            Some(Memory::Private) => regions.is_empty(),
             _ => true,
         };
-        (regions, form.is_wide && may_be_buffer)
+        Reach { regions, may_be_buffer: representation.is_wide && may_be_buffer }
     }
 
     /// The alignment of the access `op` of `ty`, which is a load, a store or an atomic operation.
     pub(super) fn alignment(&self, cx: &Context, layout: &DataLayout, body: &Body, op: Op, ty: Type) -> u64 {
         let stated = cx.get_int(body.attributes(op), "align").map(|align| align as u64);
         let natural = || if is_atomic(body.kind(op)) { layout.store_size(cx, ty) } else { layout.align(cx, ty) };
-        let form = self.form(body.operands(op)[0]);
-        stated.unwrap_or_else(natural).max(form.alignment)
+        stated.unwrap_or_else(natural).max(self.representation(body.operands(op)[0]).alignment)
     }
 
     fn group_objects(&mut self) {
         for (index, object) in self.classes.objects.iter().enumerate() {
             let Some(class) = self.classes.of(object.address) else { continue };
-            let facts = self.classes.facts(class);
-            let form = self.forms.entry(class).or_insert_with(|| Form {
-                is_wide: facts.is_device,
-                is_flat: facts.is_flat,
+            let summary = self.classes.summary(class);
+            let representation = self.representations.entry(class).or_insert_with(|| Representation {
+                is_wide: summary.is_device,
+                is_flat: summary.is_flat,
                 unit: 1,
-                alignment: if facts.is_device { 1 } else { alignment_of(facts.steps | OBJECT_ALIGNMENT) },
+                alignment: if summary.is_device { 1 } else { alignment_of(summary.steps | OBJECT_ALIGNMENT) },
                 regions: SmallVec::new(),
             });
-            match form.regions.iter().find(|&&region| self.regions[region].memory == object.memory) {
+            match representation.regions.iter().find(|&&region| self.regions[region].memory == object.memory) {
                 Some(&region) => self.regions[region].objects.push(index),
                 None => {
-                    form.regions.push(self.regions.len());
-                    let (memory, objects, none) = (object.memory, vec![index], Value::literal(0));
-                    let (base, extent, storage, depth) = (0, 0, 0, 0);
-                    self.regions.push(Region {
-                        memory,
-                        objects,
-                        cell: Type::I32,
-                        base,
-                        extent,
-                        size: none,
-                        variable: none,
-                        storage,
-                        depth,
-                    });
+                    representation.regions.push(self.regions.len());
+                    self.regions.push(Region::new(object.memory, index));
                 }
             }
         }
@@ -196,7 +202,7 @@ impl Plan {
             return Ok(());
         };
         let Some(space) = space_of(cx, body.type_of(cx, pointer)) else { return Ok(()) };
-        for region in self.reach(self.form(pointer), Memory::of(space)).0 {
+        for region in self.reach(pointer, Memory::of(space)).regions {
             let (usage, align) = (&mut usages[region], self.alignment(cx, layout, body, op, ty));
             if is_atomic(body.kind(op)) && usage.atomic.is_none_or(|known| cx.scalar_width(known) < cx.scalar_width(ty))
             {
@@ -235,14 +241,22 @@ impl Plan {
         // A pointer may be one past the end.
         region.extent = if chosen_end.is_some() { end + CHOSEN_EXTENT } else { end + 1 };
         let Some(class) = self.classes.of(objects[region.objects[0]].address) else { return Ok(()) };
-        let (facts, Some(form)) = (self.classes.facts(class), self.forms.get_mut(&class)) else { return Ok(()) };
-        if facts.is_exposed || form.is_wide || form.regions.len() > 1 {
+        let Some(representation) = self.representations.get_mut(&class) else { return Ok(()) };
+        if self.classes.summary(class).is_exposed || representation.is_wide || representation.regions.len() > 1 {
             region.base = (*used + 1).next_multiple_of(strictest);
             *used = region.base + region.extent;
         } else {
-            form.unit = form.alignment.min(layout.size(cx, region.cell));
+            representation.unit = representation.alignment.min(layout.size(cx, region.cell));
         }
         Ok(())
+    }
+}
+
+impl Addresses for Plan {
+    fn locate(&self, cx: &Context, address: Value) -> Option<Relocatable> {
+        let (region, offset) = self.place(address)?;
+        let tag = if self.representation(address).is_wide { REGION_TAG << 32 } else { 0 };
+        Some(Relocatable::absolute(tag + region.base + cx.bits(offset)?))
     }
 }
 
