@@ -129,6 +129,7 @@ fn lowering(target: &Target) -> Vec<Pass> {
         ),
         (both, pass("integers", integers::run, &UNLOWERED)),
         (both, pass("rewrite", apply_rules::choose_instructions, &UNLOWERED)),
+        (vulkan, pass("vulkan-library", vulkan::library::maths::run, &UNLOWERED)),
         (vulkan, pass("vulkan-structure", vulkan::structure::run, &UNLOWERED)),
         (vulkan, Pass::new("vulkan-float-controls", vulkan::interface::preserve_special_floats).needs_no(&UNLOWERED)),
         (both, Pass::new("finish", prepare::finish).needs_no(&UNLOWERED)),

@@ -29,6 +29,7 @@ struct Profile {
     wide_division: Option<bool>,
     odd_vectors: Option<bool>,
     fused_glsl_fma: Option<bool>,
+    accurate: Option<Vec<Spanned<String>>>,
     push_constant_limit: Option<u32>,
     global_offset: Option<bool>,
     #[serde(default)]
@@ -85,6 +86,7 @@ impl Target {
         replace(&mut target.extensions, profile.extensions, &|name| check_extension(name, &known))?;
         replace(&mut target.missing_capabilities, profile.missing_capabilities, &check_capability)?;
         replace(&mut target.avoid, profile.avoid, &check_op)?;
+        replace(&mut target.accurate, profile.accurate, &check_op)?;
         for (name, cost) in profile.costs {
             target.costs.insert(checked(name, &check_op_or_type)?, cost);
         }
@@ -120,6 +122,7 @@ impl Target {
         }
         self.missing_capabilities.iter().try_for_each(|name| check_capability(name))?;
         self.avoid.iter().chain(self.latencies.keys()).try_for_each(|name| check_op(name))?;
+        self.accurate.iter().try_for_each(|name| check_op(name))?;
         self.costs.keys().try_for_each(|name| check_op_or_type(name))
     }
 }

@@ -46,6 +46,9 @@ pub struct Target {
     pub odd_vectors: bool,
     /// Vulkan: whether the driver is known to round `GLSL.std.450 Fma` once.
     pub fused_glsl_fma: bool,
+    /// Vulkan: the instructions that are accurate enough on the device, by their printed names: `glsl.Sqrt`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub accurate: Vec<String>,
     /// Vulkan: the bytes of kernel arguments that fit in push constants.
     pub push_constant_limit: u32,
     /// Vulkan: whether every kernel takes a global offset, and not only those that ask for it.
@@ -94,6 +97,7 @@ impl Target {
             wide_division: true,
             odd_vectors: true,
             fused_glsl_fma: false,
+            accurate: Vec::new(),
             push_constant_limit: 128,
             global_offset: false,
             costs: BTreeMap::new(),
@@ -152,6 +156,12 @@ impl Target {
     pub fn allows_op_on(&self, cx: &Context, kind: OpKind, ty: Type) -> bool {
         let is_bit_field = matches!(kind, crate::BitFieldInsert | crate::BitFieldSExtract | crate::BitFieldUExtract);
         self.allows_op(kind) && !(is_bit_field && self.is_vulkan() && cx.int_width(ty) != Some(32))
+    }
+
+    /// Whether the instruction `kind` is among the [accurate](Target::accurate) ones.
+    pub fn is_accurate(&self, kind: OpKind) -> bool {
+        let info = Instruction::of(kind).and_then(|(set, _)| set.dialect().info(kind));
+        info.is_some_and(|info| self.accurate.iter().any(|name| name == info.name()))
     }
 
     /// Whether there is an integer type of `width` bits. Width 1 is the boolean.

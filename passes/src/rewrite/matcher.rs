@@ -156,6 +156,7 @@ impl<T: Terms> Bindings for Match<'_, T> {
             Feature::Vulkan => target.is_vulkan(),
             Feature::FusedGlslFma => target.fused_glsl_fma,
             Feature::WideDivision => target.wide_division,
+            Feature::Accurate(kind) => target.is_accurate(kind),
             Feature::Op(kind) => target.allows_op(kind),
             Feature::Int(width) => target.has_int(width),
         }

@@ -122,7 +122,6 @@ fn images_of_64_bits_are_read_written_and_updated_atomically() {
 #[test]
 fn what_has_no_form_is_refused_with_its_place() {
     let cases = [
-        ("kernel void k(global double *p) {\n*p = sin(*p); }", "of doubles"),
         ("kernel void k(constant char *format) {\nprintf(format, 1); }", "format of `printf`"),
         ("int elsewhere(int); kernel void k(global int *p) {\n*p = elsewhere(1); }", "no linking"),
     ];

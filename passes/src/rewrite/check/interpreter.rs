@@ -85,7 +85,7 @@ impl Bindings for Run<'_> {
             Feature::FusedGlslFma => 1,
             Feature::WideDivision => 2,
             Feature::Int(width) => 3 + width as usize % 13,
-            Feature::Op(kind) => 16 + kind.index() % 16,
+            Feature::Op(kind) | Feature::Accurate(kind) => 16 + kind.index() % 16,
         };
         self.sample.world >> bit & 1 == 0
     }

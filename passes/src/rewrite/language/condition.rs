@@ -46,6 +46,7 @@ pub(crate) enum Feature {
     FusedGlslFma,
     WideDivision,
     Op(OpKind),
+    Accurate(OpKind),
     Int(u32),
 }
 

@@ -1,11 +1,11 @@
 //! The fused multiply-add and the remainders, exactly, in integer arithmetic. Each is a function of scalars.
 
-use smallvec::SmallVec;
-use spirula_core::{Builder, Edge, Function, Linkage, OpKind, Type, Value};
+use spirula_core::{OpKind, Type};
 use spirula_spv::{self as spv, ocl, pseudo};
 
 use super::formats::{Format, Unpacked, shift_sticky};
-use crate::expression::{Term, with_code};
+use super::functions::{call_by_lane, define};
+use crate::expression::Term;
 use crate::manager::driver::Scope;
 
 type Definition = for<'c> fn(&[Term<'c>]) -> Term<'c>;
@@ -14,13 +14,10 @@ pub(super) fn expand<'c>(scope: &mut Scope<'_>, kind: OpKind, operands: &[Term<'
     let &first = operands.first().filter(|first| first.is_float())?;
     let (code, scalar) = (first.code, first.code.cx.scalar_type(first.ty));
     Some(match (kind, operands) {
-        (ocl::fma | pseudo::Fma | spv::FmaKHR, [_, _, _]) => {
-            code.vector(call_by_lane(scope, "fma", scalar, operands, fma))
-        }
-        (ocl::fmod | spv::FRem, [_, _]) => code.vector(call_by_lane(scope, "fmod", scalar, operands, fmod)),
+        (ocl::fma | pseudo::Fma | spv::FmaKHR, [_, _, _]) => code.vector(call(scope, "fma", scalar, operands, fma)),
+        (ocl::fmod | spv::FRem, [_, _]) => code.vector(call(scope, "fmod", scalar, operands, fmod)),
         (ocl::remainder, [_, _]) | (ocl::remquo, [_, _, _]) => {
-            let pairs =
-                call_by_lane(scope, "remquo", code.cx.struct_type(&[scalar, Type::I32]), &operands[..2], remquo);
+            let pairs = call(scope, "remquo", code.cx.struct_type(&[scalar, Type::I32]), &operands[..2], remquo);
             if let Some(&pointer) = operands.get(2) {
                 super::store(pointer, code.vector(pairs.iter().map(|pair| pair.member(1))), None);
             }
@@ -30,33 +27,20 @@ pub(super) fn expand<'c>(scope: &mut Scope<'_>, kind: OpKind, operands: &[Term<'
     })
 }
 
-fn call_by_lane<'c>(
+fn call<'c>(
     scope: &mut Scope<'_>,
     stem: &str,
     result: Type,
     operands: &[Term<'c>],
     definition: Definition,
 ) -> Vec<Term<'c>> {
-    let (code, cx) = (operands[0].code, scope.cx);
+    let cx = scope.cx;
     let scalar = cx.scalar_type(operands[0].ty);
     let name = cx.name(&format!("spirula.{stem}.{}", cx.display_type(scalar)));
     if !scope.has_symbol(name) {
-        let mut function = Function::new(name, cx.function_type(result, &vec![scalar; operands.len()]));
-        function.linkage = Linkage::Internal;
-        let mut builder = Builder::define(cx, &mut function);
-        let parameters = builder.arguments().to_vec();
-        let value = with_code(&mut builder, |code| {
-            definition(&parameters.iter().map(|&each| code.term(each)).collect::<Vec<_>>()).value
-        });
-        builder.effect(spv::ReturnValue, &[value]);
-        scope.add_function(function);
+        scope.add_function(define(cx, name, result, &vec![scalar; operands.len()], definition));
     }
-    let call = |lane| {
-        let arguments = operands.iter().map(|operand| operand.member(lane).value);
-        let operands: SmallVec<[Value; 4]> = [cx.address(Type::PTR, name)].into_iter().chain(arguments).collect();
-        code.op(spv::FunctionCall, result, &operands)
-    };
-    (0..operands[0].lane_count()).map(call).collect()
+    call_by_lane(name, result, operands)
 }
 
 fn fma<'c>(operands: &[Term<'c>]) -> Term<'c> {
@@ -91,27 +75,16 @@ fn divide<'c>(x: Unpacked<'c>, y: Unpacked<'c>, format: Format) -> (Term<'c>, Te
     let code = x.mantissa.code;
     let divisor = y.mantissa.combine(ocl::u_max, 1);
     let start = [x.mantissa, x.mantissa.like(0), (x.exponent - y.exponent).combine(ocl::s_max, 0)];
-    let (turn, carried) = code.build(|builder| {
-        let turn = builder.new_block(&start.map(|term| term.ty));
-        builder.branch(spv::Branch, &[], [Edge::new(turn, &start.map(|term| term.value))]);
-        builder.enter(turn);
-        (turn, builder.arguments().to_vec())
-    });
-    let [remainder, quotient, distance] = [0, 1, 2].map(|index| code.term(carried[index]));
+    let (turn, after) = (code.new_block(&start), code.new_block(&[]));
+    code.jump(turn, &start);
+    let carried = code.enter(turn);
+    let [remainder, quotient, distance] = [0, 1, 2].map(|index| carried[index]);
     let step = distance.combine(ocl::s_min, format.carrier() as i32 - format.precision);
     let (dividend, distance) = (remainder << step.resize(format.carrier()), distance - step);
     let digits = dividend / divisor;
     let next = [dividend - digits * divisor, (quotient << step.resize(format.carrier())) + digits, distance];
-    let goes_on = distance.ne(0).value;
-    code.build(|builder| {
-        let after = builder.new_block(&[]);
-        builder.branch(
-            spv::BranchConditional,
-            &[goes_on],
-            [Edge::new(turn, &next.map(|term| term.value)), Edge::new(after, &[])],
-        );
-        builder.enter(after);
-    });
+    code.fork(distance.ne(0), (turn, &next), (after, &[]));
+    code.enter(after);
     (next[0], next[1].resize(32))
 }
 

@@ -151,6 +151,11 @@ impl<'c> Unpacked<'c> {
     }
 }
 
+/// Halves have too little range and precision for the steps of a formula.
+pub(super) fn widened(x: Term<'_>) -> Term<'_> {
+    if x.is_float() && x.width() < 32 { x.convert(spv::FConvert, Type::F32) } else { x }
+}
+
 pub(super) fn has_sign_bit(x: Term<'_>) -> Term<'_> {
     x.bits().lt(0)
 }

@@ -1,6 +1,6 @@
 //! `vulkan-builtins` and `vulkan-maths` take away the operations whose Vulkan form needs memory, lanes, loops or many
 //! steps. One runs before inlining, and the other on what lowering has made since. What is left of `OpenCL.std` is
-//! mapped to `GLSL.std.450` by rules.
+//! mapped to `GLSL.std.450` by rules, or else computed by [`maths`].
 //!
 //! ```text
 //! %f = ocl.modf(%x, %p)    =>    %i = ocl.trunc(%x); llvm.store(%p, %i); %f = … %x - %i …
@@ -8,12 +8,13 @@
 
 mod exact;
 mod formats;
-mod formulas;
+mod functions;
 mod groups;
+pub(crate) mod maths;
 mod vectors;
 
 use smallvec::SmallVec;
-use spirula_core::{Builder, Context, Error, Flags, FloatKind, Module, Op, OpKind, Result, Type};
+use spirula_core::{Builder, Context, Error, Flags, Module, Op, OpKind, Result, Type};
 use spirula_llvm as llvm;
 use spirula_spv::{self as spv, Target, decoration, ocl, pseudo};
 
@@ -22,15 +23,6 @@ pub(super) use self::groups::{Collective, Identity};
 use crate::expression::{Code, Term, with_code};
 use crate::manager::Session;
 use crate::manager::driver::{Rewrite, Scope, for_each_body, rewrite_ops};
-
-/// The functions that come down to ones that `GLSL.std.450` has only for 16 and 32 bits.
-#[rustfmt::skip]
-const TRANSCENDENTAL: &[OpKind] = &[
-    ocl::acos, ocl::acosh, ocl::acospi, ocl::asin, ocl::asinh, ocl::asinpi, ocl::atan, ocl::atan2, ocl::atanh,
-    ocl::atanpi, ocl::atan2pi, ocl::cbrt, ocl::cos, ocl::cosh, ocl::cospi, ocl::erfc, ocl::erf, ocl::exp, ocl::exp2,
-    ocl::exp10, ocl::expm1, ocl::lgamma, ocl::lgamma_r, ocl::log, ocl::log2, ocl::log10, ocl::log1p, ocl::pow, ocl::pown,
-    ocl::powr, ocl::rootn, ocl::sin, ocl::sincos, ocl::sinh, ocl::sinpi, ocl::tan, ocl::tanh, ocl::tanpi, ocl::tgamma,
-];
 
 pub(crate) fn expand(module: &mut Module, session: &Session<'_>) -> Result<()> {
     for_each_body(module, session, |scope, body| {
@@ -60,7 +52,7 @@ fn may_expand(kind: OpKind) -> bool {
 
 fn expand_op(scope: &mut Scope<'_>, target: &Target, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
     let (cx, kind, ty) = (builder.cx, builder.body.kind(op), builder.body.result_type(op));
-    let attributes = builder.body.attributes(op);
+    let (attributes, flags) = (builder.body.attributes(op), builder.body.flags(op));
     let rounding =
         spv::find_decoration(cx, attributes, decoration::FPRoundingMode).and_then(|words| cx.as_int(*words.first()?));
     match kind {
@@ -73,15 +65,9 @@ fn expand_op(scope: &mut Scope<'_>, target: &Target, builder: &mut Builder<'_>, 
             return Err(Error::unsupported("Vulkan has no split barriers").with_help("use `barrier`"));
         }
         ocl::fma | pseudo::Fma | spv::FmaKHR
-            if target.allows_op(spv::FmaKHR)
-                || target.fused_glsl_fma
-                || builder.body.flags(op).contains(Flags::AFN) =>
+            if target.allows_op(spv::FmaKHR) || target.fused_glsl_fma || flags.contains(Flags::AFN) =>
         {
             return Ok(Rewrite::Keep);
-        }
-        _ if cx.float_kind(ty) == Some(FloatKind::Double) && TRANSCENDENTAL.contains(&kind) => {
-            return Err(Error::unsupported(format!("Vulkan has no `{}` of doubles", cx.info(kind).name()))
-                .with_help("compute it with floats, or link in a library that defines it"));
         }
         _ => {}
     }
@@ -96,9 +82,8 @@ fn expand_op(scope: &mut Scope<'_>, target: &Target, builder: &mut Builder<'_>, 
             None => exact::expand(scope, kind, &terms),
         };
         let expanded =
-            expanded.or_else(|| with_second_result(kind, &terms)).or_else(|| formats::expand(kind, ty, &terms));
-        let expanded =
-            expanded.or_else(|| formulas::expand(kind, &terms)).or_else(|| vectors::expand(kind, ty, &terms));
+            expanded.or_else(|| with_second_result(kind, flags, &terms)).or_else(|| formats::expand(kind, ty, &terms));
+        let expanded = expanded.or_else(|| vectors::expand(kind, flags, ty, &terms));
         match expanded {
             Some(result) if result.ty != ty => {
                 Err(Error::invalid(format!("`{}` has operands of the wrong types", cx.info(kind).name())))
@@ -140,13 +125,13 @@ fn name_image_itself(builder: &mut Builder<'_>, op: Op) -> Rewrite {
 }
 
 /// The functions that give a second result through their last operand.
-fn with_second_result<'c>(kind: OpKind, operands: &[Term<'c>]) -> Option<Term<'c>> {
+fn with_second_result<'c>(kind: OpKind, flags: Flags, operands: &[Term<'c>]) -> Option<Term<'c>> {
     let &[x, pointer] = operands else { return None };
     let (first, second) = match kind {
         _ if !x.is_float() => return None,
-        ocl::sincos => (x.apply(ocl::sin), x.apply(ocl::cos)),
+        ocl::sincos => (apply(ocl::sin, flags, x), apply(ocl::cos, flags, x)),
         ocl::frexp => Unpacked::of(x).fraction_and_exponent(),
-        ocl::lgamma_r => (formulas::expand(ocl::lgamma, &[x])?, formulas::sign_of_gamma(x)),
+        ocl::lgamma_r => (apply(ocl::lgamma, flags, x), sign_of_gamma(x)),
         ocl::modf => {
             let whole = x.apply(ocl::trunc);
             (formats::copy_sign((x - whole).unless(x.test(spv::IsInf), 0.0), x), whole)
@@ -161,6 +146,18 @@ fn with_second_result<'c>(kind: OpKind, operands: &[Term<'c>]) -> Option<Term<'c
     };
     store(pointer, second, None);
     Some(first)
+}
+
+/// A part of an expansion that keeps the flags of the whole, because rules choose its form by them.
+fn apply(kind: OpKind, flags: Flags, x: Term<'_>) -> Term<'_> {
+    x.code.op_with_flags(kind, flags, x.ty, &[x.value])
+}
+
+/// Gamma is negative between -1 and -0, -3 and -2, and so on.
+fn sign_of_gamma(x: Term<'_>) -> Term<'_> {
+    let half = x.apply(ocl::trunc) * 0.5;
+    let is_negative = formats::has_sign_bit(x) & half.apply(ocl::trunc).eq(half);
+    is_negative.select(x.code.int(x.code.cx.shaped_like(x.ty, Type::I32), u64::MAX), 1)
 }
 
 fn aligned(cx: &Context, align: Option<u32>) -> spirula_core::Attribute {

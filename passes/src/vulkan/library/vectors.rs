@@ -1,13 +1,13 @@
 //! The functions that load, store, permute and measure vectors.
 
-use spirula_core::{Error, FloatKind, OpKind, Result, Type};
+use spirula_core::{Error, Flags, FloatKind, OpKind, Result, Type};
 use spirula_llvm as llvm;
 use spirula_spv::{self as spv, fp_rounding_mode, glsl, ocl};
 
-use super::{formats, formulas};
+use super::{apply, formats};
 use crate::expression::Term;
 
-pub(super) fn expand<'c>(kind: OpKind, ty: Type, operands: &[Term<'c>]) -> Option<Term<'c>> {
+pub(super) fn expand<'c>(kind: OpKind, flags: Flags, ty: Type, operands: &[Term<'c>]) -> Option<Term<'c>> {
     let (code, cx) = operands.first().map(|first| (first.code, first.code.cx))?;
     Some(match (kind, operands) {
         (ocl::vloadn, &[index, pointer, _]) => load(pointer, index, ty, false),
@@ -32,16 +32,16 @@ pub(super) fn expand<'c>(kind: OpKind, ty: Type, operands: &[Term<'c>]) -> Optio
         }
         (ocl::fast_length, &[x]) => x.dot().apply(glsl::Sqrt),
         (ocl::fast_distance, &[x, y]) => (x - y).dot().apply(glsl::Sqrt),
-        (ocl::fast_normalize, &[x]) => direction(x),
-        (ocl::length, &[x]) => length(x),
-        (ocl::distance, &[x, y]) => length(x - y),
+        (ocl::fast_normalize, &[x]) => direction(x, |square| square.apply(glsl::InverseSqrt)),
+        (ocl::length, &[x]) => length(x, flags),
+        (ocl::distance, &[x, y]) => length(x - y, flags),
         (ocl::normalize, &[x]) => {
-            let wide = formulas::widened(x);
+            let wide = formats::widened(x);
             let (is_infinite, largest) = (wide.test(spv::IsInf), largest_lane(wide));
             let signs = formats::copy_sign(is_infinite.select(wide.like(1.0), wide * 0.0), wide);
-            let scaled = wide * formulas::safe_scale(largest).0.spread(wide);
-            direction(scaled.unless(largest.test(spv::IsInf).spread(wide), signs))
-                .convert(spv::FConvert, cx.scalar_type(ty))
+            let scaled = wide * safe_scale(largest).0.spread(wide);
+            let finite = scaled.unless(largest.test(spv::IsInf).spread(wide), signs);
+            direction(finite, |square| apply(ocl::rsqrt, flags, square)).convert(spv::FConvert, cx.scalar_type(ty))
         }
         _ => return None,
     })
@@ -113,15 +113,24 @@ fn largest_lane(x: Term<'_>) -> Term<'_> {
     magnitudes.lanes().reduce(|largest, lane| largest.combine(ocl::fmax, lane)).unwrap_or(magnitudes)
 }
 
+/// A power of two that makes the square of `largest` an ordinary number, and its inverse.
+fn safe_scale(largest: Term<'_>) -> (Term<'_>, Term<'_>) {
+    let power = |tens: i32| 2_f64.powi(tens * if largest.width() == 64 { 80 } else { 10 });
+    let (is_large, is_small) = (largest.gt(power(5)), largest.lt(power(-4)));
+    let scale = |sign: i32| largest.like(1.0).unless(is_large, power(-7 * sign)).unless(is_small, power(9 * sign));
+    (scale(1), scale(-1))
+}
+
 /// GLSL's `Length` overflows and underflows on the way.
-fn length(x: Term<'_>) -> Term<'_> {
-    let wide = formulas::widened(x);
-    let (scale, inverse) = formulas::safe_scale(largest_lane(wide));
-    ((wide * scale.spread(wide)).dot().apply(glsl::Sqrt) * inverse).convert(spv::FConvert, x.code.cx.scalar_type(x.ty))
+fn length(x: Term<'_>, flags: Flags) -> Term<'_> {
+    let wide = formats::widened(x);
+    let (scale, inverse) = safe_scale(largest_lane(wide));
+    let square = (wide * scale.spread(wide)).dot();
+    (apply(ocl::sqrt, flags, square) * inverse).convert(spv::FConvert, x.code.cx.scalar_type(x.ty))
 }
 
 /// GLSL's `Normalize` gives NaNs for zero.
-fn direction(x: Term<'_>) -> Term<'_> {
+fn direction<'c>(x: Term<'c>, inverse_root: impl Fn(Term<'c>) -> Term<'c>) -> Term<'c> {
     let square = x.dot();
-    x * square.apply(glsl::InverseSqrt).unless(square.eq(0.0), 1.0).spread(x)
+    x * inverse_root(square).unless(square.eq(0.0), 1.0).spread(x)
 }

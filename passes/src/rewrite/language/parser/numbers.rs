@@ -101,7 +101,8 @@ impl<'a> Parser<'a, '_> {
             ("same-type", [one, other]) => Expression::SameType(self.bound(one)?, self.bound(other)?),
             ("same-type", _) => return takes("two variables"),
             ("allows", [op]) => Expression::Target(Feature::Op(self.op(op)?.0)),
-            ("allows", _) => return takes("an operation's name"),
+            ("accurate", [op]) => Expression::Target(Feature::Accurate(self.op(op)?.0)),
+            ("allows" | "accurate", _) => return takes("an operation's name"),
             ("target", _) => {
                 let feature = FEATURES.iter().find(|row| matches!(arguments, [word] if word.atom == row.0));
                 let names = || FEATURES.iter().map(|row| row.0).collect::<Vec<_>>().join(", ");
@@ -110,7 +111,7 @@ impl<'a> Parser<'a, '_> {
             }
             _ => {
                 let names = PROPERTIES.iter().map(|row| row.0).chain(OPERATORS.iter().map(|row| row.0));
-                let names: Vec<&str> = names.chain(["limb", "same-type", "allows", "target"]).collect();
+                let names: Vec<&str> = names.chain(["limb", "same-type", "allows", "accurate", "target"]).collect();
                 return Err(self
                     .error(&form.items[0], format!("there is no function `{name}`"))
                     .with_suggestion(name, names.iter().copied())
