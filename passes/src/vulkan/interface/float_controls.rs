@@ -6,6 +6,7 @@ use spirula_core::{Body, Context, Flags, Module, Name, OpKind, Result, Type};
 use spirula_spv::{self as spv, capability, execution_mode};
 
 use crate::analysis::SymbolGraph;
+use crate::analysis::parallel::map_functions;
 use crate::manager::Session;
 
 const FORMATS: [(Type, u32); 3] = [(Type::F16, 16), (Type::F32, 32), (Type::F64, 64)];
@@ -32,13 +33,18 @@ pub(crate) fn preserve_special_floats(module: &mut Module, session: &Session<'_>
     if !session.target.allows_capability(capability::SignedZeroInfNanPreserve) {
         return Ok(());
     }
-    let (cx, graph) = (module.context().clone(), SymbolGraph::new(module));
-    let mut needs: FxHashMap<Name, [bool; 3]> = FxHashMap::default();
-    for name in graph.callees_first(module.functions().iter().map(|function| function.name)) {
-        let body = module.function(name).and_then(|function| function.body.as_ref());
-        let own = body.map(|body| strict_formats(&cx, body)).unwrap_or_default();
-        let called = graph.callees(name).iter().filter_map(|callee| needs.get(callee));
-        needs.insert(name, called.fold(own, |all, more| [0, 1, 2].map(|index| all[index] || more[index])));
+    let cx = module.context().clone();
+    let own = map_functions(module, |function| {
+        (function.name, function.body.as_ref().map(|body| strict_formats(&cx, body)).unwrap_or_default())
+    });
+    let mut needs: FxHashMap<Name, [bool; 3]> = own.into_iter().collect();
+    // The call graph costs another walk, and matters only if a callee needs something.
+    if module.functions().iter().any(|function| !function.is_kernel && needs[&function.name].contains(&true)) {
+        let graph = SymbolGraph::new(module);
+        for name in graph.callees_first(module.functions().iter().map(|function| function.name)) {
+            let reached = graph.callees(name).iter().chain([&name]).filter_map(|function| needs.get(function));
+            needs.insert(name, reached.fold([false; 3], |all, more| [0, 1, 2].map(|index| all[index] || more[index])));
+        }
     }
     for kernel in module.functions_mut().iter_mut().filter(|function| function.is_kernel) {
         for (&(_, width), _) in FORMATS.iter().zip(needs[&kernel.name]).filter(|&(_, is_needed)| is_needed) {

@@ -8,7 +8,7 @@ use spirula_spv::{self as spv, Target, capability, memory_access, pseudo, scope,
 use super::coherence::coherent_block;
 use super::contents::ROW_LENGTH;
 use super::regions::Region;
-use super::{alignment_of, divided, plus, without_pointers};
+use super::{alignment_of, divided, multiplied, plus, without_pointers};
 use crate::expression::Term;
 use crate::vulkan::typed_pointer;
 
@@ -176,8 +176,7 @@ impl<'c> Access<'_, 'c> {
         let byte = if self.align > last {
             code.int(word, offset)
         } else {
-            let units = self.pointer.convert(spv::UConvert, word);
-            plus(if self.unit == 1 { units } else { units * self.unit }, offset)
+            plus(multiplied(self.pointer.convert(spv::UConvert, word), self.unit), offset)
         };
         (byte & last) << 3
     }

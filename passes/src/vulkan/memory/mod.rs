@@ -116,6 +116,15 @@ fn plus(address: Term<'_>, offset: u64) -> Term<'_> {
     if offset == 0 { address } else { address + offset }
 }
 
+/// `index * stride`, in the form that the rules would choose. Nearly every access has one, and each would cost an e-graph.
+fn multiplied(index: Term<'_>, stride: u64) -> Term<'_> {
+    match stride {
+        1 => index,
+        _ if stride.is_power_of_two() && stride.ilog2() < index.width() => index << u64::from(stride.ilog2()),
+        _ => index * stride,
+    }
+}
+
 /// `address / unit`, for a power of two. Most units are one, and then nothing is built.
 fn divided(address: Term<'_>, unit: u64) -> Term<'_> {
     if unit == 1 { address } else { address >> u64::from(unit.ilog2()) }

@@ -13,7 +13,7 @@ use super::classes::is_cast;
 use super::dispatch::{dispatch, is_within};
 use super::regions::{Plan, accessed_type};
 use super::stand_ins::StandIns;
-use super::{Memory, callee_operands, plus};
+use super::{Memory, callee_operands, multiplied, plus};
 use crate::expression::{Built, Code, Term};
 use crate::manager::driver::{Rewrite, remove_dead_ops, rewrite_ops};
 use crate::vulkan::interface::DEVICE_ADDRESS;
@@ -181,11 +181,20 @@ impl PointerLowering<'_> {
 fn displace(base: Term<'_>, displacement: Displacement, unit: u64) -> Term<'_> {
     let mut sum = base;
     for (index, stride) in displacement.scaled {
-        let index = base.code.term(index).convert(spv::SConvert, base.ty);
-        let step = if stride == unit { index } else { index * (stride / unit) };
+        let step = multiplied(as_offset(base.code.term(index), base.ty), stride / unit);
         sum = if sum.known() == Some(0) { step } else { sum + step };
     }
     plus(sum, (displacement.fixed as i64 / unit as i64) as u64)
+}
+
+/// The signed `index` as a `ty`. Most were widened from the very type that offsets have.
+fn as_offset(index: Term<'_>, ty: Type) -> Term<'_> {
+    let source = index.code.build(|builder| {
+        let widening = builder.body.defining_op(index.value).filter(|_| ty == Type::I32 && index.ty == Type::I64)?;
+        matches!(builder.body.kind(widening), spv::SConvert | spv::UConvert).then(|| builder.body.operands(widening)[0])
+    });
+    let source = source.map(|value| index.code.term(value)).filter(|source| source.ty == ty);
+    source.unwrap_or_else(|| index.convert(spv::SConvert, ty))
 }
 
 /// Operations that move pointers between blocks, functions and aggregates.

@@ -3,7 +3,8 @@
 //! A pointer has two forms. As a value it has its class's representation. In memory and in aggregates it is an
 //! integer of the data layout's pointer width, which counts bytes.
 
-use spirula_core::{Body, ConstantKind, Context, Error, Region, Result, Type, Value};
+use rustc_hash::FxHashMap;
+use spirula_core::{Body, ConstantKind, Context, Error, Region, Result, Type, TypeKind, Value};
 use spirula_llvm::DataLayout;
 use spirula_spv as spv;
 
@@ -20,14 +21,14 @@ pub(super) struct StandIns<'a> {
     old_types: Vec<Type>,
     /// By value: what stands for one that holds pointers. Its uses keep naming it until they are reached.
     values: Vec<Option<Value>>,
-    /// By type: the same without pointers.
-    converted: Vec<Option<Type>>,
+    /// The arrays and structs that have been asked about, each without its pointers.
+    aggregates: FxHashMap<Type, Type>,
 }
 
 impl<'a> StandIns<'a> {
     pub(super) fn new(cx: &'a Context, layout: &'a DataLayout, plan: &'a Plan, body: &Body) -> StandIns<'a> {
         let (old_types, values) = (body.value_types().collect(), vec![None; body.value_count()]);
-        StandIns { cx, layout, plan, old_types, values, converted: Vec::new() }
+        StandIns { cx, layout, plan, old_types, values, aggregates: FxHashMap::default() }
     }
 
     /// Gives each block a new argument in place of each one that holds pointers.
@@ -61,10 +62,13 @@ impl<'a> StandIns<'a> {
     /// `ty` as memory holds it.
     #[inline]
     pub(super) fn converted(&mut self, ty: Type) -> Type {
-        if self.converted.len() <= ty.index() {
-            self.converted.resize(ty.index() + 1, None);
+        match self.cx.type_kind(ty) {
+            TypeKind::Pointer(_) => self.layout.size_type(),
+            TypeKind::Array(..) | TypeKind::Struct { .. } => {
+                *self.aggregates.entry(ty).or_insert_with(|| without_pointers(self.cx, self.layout, ty))
+            }
+            _ => ty,
         }
-        *self.converted[ty.index()].get_or_insert_with(|| without_pointers(self.cx, self.layout, ty))
     }
 
     pub(super) fn is_pointer(&self, value: Value) -> bool {
