@@ -1,6 +1,6 @@
 //! Operations that no target has. They are well-typed but never legal, so the rewrite stage must choose a real form.
 
-use spirula_core::dialect;
+use spirula_core::{Effects, dialect};
 
 dialect! {
     /// The `pseudo` dialect.
@@ -12,9 +12,9 @@ dialect! {
     op MulAdd = "MulAdd" (a, b, c) -> result: PURE | ELEMENTWISE | SAME_TYPE;
 
     /// The integer made of `pieces`, integers of any widths, lowest first. Bits past the result's width are dropped.
-    op JoinBits = "JoinBits" (; pieces) -> result: PURE | ELEMENTWISE;
+    op JoinBits = "JoinBits" (; pieces) -> result: PURE | ELEMENTWISE, effects = Effects::NONE;
     /// The bits of an integer from the `i32` constant `offset` up. Bits past its width are zero.
-    op ExtractBits = "ExtractBits" (value, offset) -> result: PURE | ELEMENTWISE;
+    op ExtractBits = "ExtractBits" (value, offset) -> result: PURE | ELEMENTWISE, effects = Effects::NONE;
 
     /// `left + right + carry`, all unsigned, cut or zero-extended to the result's width. The carry has any width.
     op WideAdd = "WideAdd" (left, right, carry) -> result: PURE | ELEMENTWISE;
@@ -27,6 +27,9 @@ dialect! {
     /// The quotient of `high:low` by `divisor` at the width of `low`, and above it the remainder, cut or zero-extended
     /// to the result's width. `high` has the divisor's type. Like a division by zero unless it is less than the divisor.
     op WideDivide = "WideDivide" (high, low, divisor) -> result: PURE | ELEMENTWISE;
+    /// `(value + m * modulus) >> N`, without overflow, where `N` is the width of `factor` and `m` is the lowest `N` bits
+    /// of `value * factor`. With the negated inverse of the modulus for a factor, that is Montgomery's reduction.
+    op MontgomeryReduce = "MontgomeryReduce" (value, modulus, factor) -> result: PURE | ELEMENTWISE;
 
     /// Whether the unsigned sum does not fit.
     op UAddOverflows = "UAddOverflows" (left, right) -> result: PURE | ELEMENTWISE | COMMUTATIVE;

@@ -54,6 +54,7 @@ pub fn signature(kind: OpKind, name: &str, is_elementwise: bool) -> Option<&'sta
         pseudo::WideAdd | pseudo::WideSub => "IISS",
         pseudo::WideMulAdd => "IJIJS",
         pseudo::WideDivide => "IJIS",
+        pseudo::MontgomeryReduce => "IIJI",
         pseudo::JoinBits => return None,
         spv::Dot | ocl::length | ocl::fast_length | ocl::distance | ocl::fast_distance => "Ff",
         glsl::Length | glsl::Distance => "Ff",

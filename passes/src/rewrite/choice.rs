@@ -12,20 +12,13 @@ use super::extract::Extraction;
 use super::fold::is_plain;
 use super::form::{Form, OperandSummary, Step};
 use super::graph::Graph;
-use super::saturate::{Offers, Saturation};
+use super::saturate::Saturation;
 use super::trace::Trace;
 use super::window::Window;
 use crate::analysis::KnownBits;
 
 /// The limits of a window that [is hurried](Window::is_hurried), unless the user's are lower.
 const HURRIED: Limits = Limits { nodes: 32, rounds: 2, window: 0 };
-
-/// What a rule written in Rust asks for doing an operation.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Offer {
-    pub(crate) rule: &'static str,
-    pub(crate) cost: u32,
-}
 
 /// What became of a window.
 pub(crate) struct Choice {
@@ -46,26 +39,6 @@ impl<'a> Engine<'a> {
         let operands: SmallVec<[_; 3]> = operands.iter().map(|&ty| OperandSummary::new(ty, None)).collect();
         let (graph, root, children) = self.graph_of_operation(kind, result, &operands);
         self.price(&graph, root, kind, &children).ok().flatten()
-    }
-
-    /// The cheapest legal form of one operation, by the rules and by what `offers` can do; `None` if it has none.
-    pub(crate) fn cheapest_form(
-        &self,
-        kind: OpKind,
-        result: Type,
-        operands: &[OperandSummary],
-        offers: Offers<'_>,
-    ) -> Result<Option<Form>> {
-        let (mut graph, root, _) = self.graph_of_operation(kind, result, operands);
-        let is_complete =
-            Saturation { engine: self, graph: &mut graph, offers: Some(offers) }.run(self.rewriting.limits)?;
-        let Some(extraction) = Extraction::new(self, &graph, root, None)? else { return Ok(None) };
-        let (mut form, illegal) = Form::extracted(&graph, &extraction, extraction.root);
-        if self.reports() {
-            let steps = steps_of_operation(kind, result, operands);
-            form.trace = Some(Arc::new(Trace::new(self, &graph, &extraction, &steps, !is_complete)));
-        }
-        Ok(illegal.is_empty().then_some(form))
     }
 
     /// The graph, the operation's class, and those of its operands.
@@ -99,7 +72,7 @@ impl<'a> Engine<'a> {
 
     fn solve(&self, window: &Window) -> Result<Choice> {
         let (mut graph, root, old_cost) = self.graph_of_window(window)?;
-        let reached_limit = !Saturation { engine: self, graph: &mut graph, offers: None }.run(self.limits(window))?;
+        let reached_limit = !Saturation { engine: self, graph: &mut graph }.run(self.limits(window))?;
         let mut choice = Choice { form: None, existing: Vec::new(), old_cost, reached_limit, trace: None };
         let Some(extraction) = Extraction::new(self, &graph, root, Some(window))? else { return Ok(choice) };
         if self.reports() {
@@ -135,9 +108,7 @@ impl<'a> Engine<'a> {
             let mut ready_at = u64::from(window.arrival(index));
             let class = match *step {
                 Step::Constant(value) => graph.add_constant(value),
-                Step::Input { ty, .. } | Step::Offered { ty, .. } => {
-                    graph.add_input(index, ty, shared.clone().unwrap_or_default())
-                }
+                Step::Input { ty, .. } => graph.add_input(index, ty, shared.clone().unwrap_or_default()),
                 Step::Op { kind, flags, ty, ref operands } => {
                     let children: SmallVec<[Id; 3]> = operands.iter().map(|&step| classes[step as usize]).collect();
                     let class = graph.add_op(kind, flags, ty, children.clone());
@@ -164,7 +135,7 @@ impl<'a> Engine<'a> {
 }
 
 /// One operation as an expression.
-pub(super) fn steps_of_operation(kind: OpKind, ty: Type, operands: &[OperandSummary]) -> Vec<Step> {
+pub(crate) fn steps_of_operation(kind: OpKind, ty: Type, operands: &[OperandSummary]) -> Vec<Step> {
     let leaf = |(index, operand): (u32, &OperandSummary)| {
         operand.constant.map_or(Step::Input { index, ty: operand.ty }, Step::Constant)
     };

@@ -24,7 +24,6 @@ pub(crate) fn draw(graph: &Graph<'_>, extraction: &Extraction<'_>, steps: &[Step
                 Head::Input(step) => (texts[step as usize].clone(), "box"),
                 Head::Constant(_) => (facts.constant.map(|value| constant_text(cx, value)).unwrap_or_default(), "box"),
                 Head::Op { kind, flags, .. } => (format!("{}\n{cost}", op_text(cx, kind, flags)), "box"),
-                Head::Priced(price) => (format!("{}\n{cost}", graph.prices[price as usize].rule), "box"),
                 Head::Offer(offer) => (graph.offers[offer as usize].last().copied().unwrap_or_default().into(), "oval"),
             };
             let is_extracted = extraction.used(class).is_some_and(|used| std::ptr::eq(used, priced));

@@ -78,7 +78,7 @@ impl Engine<'_> {
         self.report(site, &window.steps, &shared, choice.old_cost, form, choice.trace.as_deref())
     }
 
-    /// The notes on an operation of the program that takes `form`, a result of [`Engine::cheapest_form`].
+    /// The notes on an operation of the program that takes `form` as it is split.
     pub(crate) fn report_plan(
         &self,
         site: &Site<'_>,
@@ -190,7 +190,6 @@ pub(crate) fn step_texts(cx: &Context, steps: &[Step], inputs: &[String]) -> Vec
             }),
             Step::Constant(value) => constant_text(cx, value),
             Step::Op { kind, flags, .. } => format!("({}{operands})", op_text(cx, kind, flags)),
-            Step::Offered { kind, .. } => format!("(expanded {}{operands})", cx.info(kind).name()),
         };
         if let Some((end, _)) = text.char_indices().nth(LONGEST) {
             text.replace_range(end.., "…");

@@ -275,7 +275,6 @@ fn priced_nodes<'g>(engine: &Engine<'_>, graph: &'g Graph<'_>, window: Option<&W
             let (cost, rules) = match node.head {
                 Head::Input(_) | Head::Constant(_) => (Some(0), 0),
                 Head::Op { kind, .. } => (engine.price(graph, class.into(), kind, &node.children)?, 0),
-                Head::Priced(index) => (Some(graph.prices[index as usize].cost), 1),
                 Head::Offer(_) => (Some(0), 1),
             };
             let latency = match node.head {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirula_core::{Flags, OpKind, Type, Value};
+use spirula_core::{Context, Flags, OpKind, Type, Value};
 
 use super::extract::Extraction;
 use super::graph::{Graph, Head};
@@ -15,30 +15,22 @@ use crate::analysis::KnownBits;
 /// One value of an expression. Operands are the positions of earlier steps.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Step {
-    Input {
-        index: u32,
-        ty: Type,
-    },
+    Input { index: u32, ty: Type },
     Constant(Value),
-    Op {
-        kind: OpKind,
-        flags: Flags,
-        ty: Type,
-        operands: SmallVec<[u32; 3]>,
-    },
-    /// The operation `kind`, done as the [`Offer`](super::Offer) at `index` does it.
-    Offered {
-        kind: OpKind,
-        ty: Type,
-        index: u32,
-        operands: SmallVec<[u32; 3]>,
-    },
+    Op { kind: OpKind, flags: Flags, ty: Type, operands: SmallVec<[u32; 3]> },
 }
 
 impl Step {
+    pub(crate) fn ty(&self, cx: &Context) -> Type {
+        match *self {
+            Step::Input { ty, .. } | Step::Op { ty, .. } => ty,
+            Step::Constant(value) => cx.constant(value).map_or(Type::VOID, |constant| constant.ty),
+        }
+    }
+
     pub(crate) fn operands(&self) -> &[u32] {
         match self {
-            Step::Op { operands, .. } | Step::Offered { operands, .. } => operands,
+            Step::Op { operands, .. } => operands,
             Step::Input { .. } | Step::Constant(_) => &[],
         }
     }
@@ -83,10 +75,8 @@ impl Form {
             let children = candidate.node.children.iter().map(|&child| usize::from(child));
             if !has_operands {
                 let mut reasons = graph.reasons(class.into(), class.into());
-                match candidate.node.head {
-                    Head::Offer(index) => reasons.extend_from_slice(&graph.offers[index as usize]),
-                    Head::Priced(index) => reasons.push(graph.prices[index as usize].rule),
-                    _ => {}
+                if let Head::Offer(index) = candidate.node.head {
+                    reasons.extend_from_slice(&graph.offers[index as usize]);
                 }
                 for reason in reasons {
                     if !form.rules.iter().any(|rule| rule == reason) {
@@ -108,10 +98,6 @@ impl Form {
                 Head::Input(index) => Step::Input { index, ty },
                 Head::Constant(_) => Step::Constant(facts.constant.unwrap_or_else(|| graph.cx.undef(ty))),
                 Head::Op { kind, flags, .. } => Step::Op { kind, flags, ty, operands },
-                Head::Priced(index) => {
-                    let price = &graph.prices[index as usize];
-                    Step::Offered { kind: price.kind, ty, index: price.index, operands }
-                }
             });
             positions.insert(class, position);
             match candidate.cost {

@@ -34,8 +34,6 @@ pub(crate) enum Head {
         flags: Flags,
         ty: u32,
     },
-    /// The class's operation, done by a rule written in Rust that states its own cost.
-    Priced(u32),
     Offer(u32),
 }
 
@@ -115,21 +113,11 @@ impl Analysis<Node> for Tables<'_> {
 /// The rules that led to a form, in the order in which they applied.
 pub(crate) type Reasons<'a> = SmallVec<[&'a str; 2]>;
 
-/// See [`Head::Priced`].
-pub(crate) struct Price {
-    pub(crate) rule: &'static str,
-    pub(crate) cost: u32,
-    pub(crate) kind: OpKind,
-    /// Its position among those that were offered for the operation.
-    pub(crate) index: u32,
-}
-
 pub(crate) struct Graph<'a> {
     pub(crate) egraph: EGraph<Node, Tables<'a>>,
     pub(crate) cx: &'a Context,
     target: &'a Target,
     pub(crate) offers: Vec<Reasons<'a>>,
-    pub(crate) prices: Vec<Price>,
     /// How many nodes there were before any rule applied.
     pub(crate) original_size: usize,
     /// The classes that took the place of others.
@@ -140,7 +128,7 @@ impl<'a> Graph<'a> {
     pub(crate) fn new(cx: &'a Context, target: &'a Target) -> Graph<'a> {
         let pending = ClassFacts { ty: Type::VOID, known: KnownBits::UNKNOWN, constant: None };
         let egraph = EGraph::new(Tables { cx, types: Vec::new(), constants: Vec::new(), pending });
-        Graph { egraph, cx, target, offers: Vec::new(), prices: Vec::new(), original_size: 0, collapses: Vec::new() }
+        Graph { egraph, cx, target, offers: Vec::new(), original_size: 0, collapses: Vec::new() }
     }
 
     /// How many nodes were ever added.
@@ -182,11 +170,6 @@ impl<'a> Graph<'a> {
     fn extend(&mut self, class: Id, head: Head, children: SmallVec<[Id; 3]>) {
         let added = self.add(head, children, self.facts(class).clone());
         self.egraph.union(class, added);
-    }
-
-    pub(crate) fn add_price(&mut self, class: Id, price: Price, operands: SmallVec<[Id; 3]>) {
-        self.extend(class, Head::Priced(self.prices.len() as u32), operands);
-        self.prices.push(price);
     }
 
     /// Lets `form` stand for `class`; false if it already may.

@@ -92,7 +92,9 @@ impl<'a> Engine<'a> {
         match (purpose, self.stage) {
             (Purpose::Added, _) => true,
             (_, RuleStage::BeforeLowering) => false,
-            (Purpose::Simplification, _) => self.optimize,
+            (Purpose::Fusion, RuleStage::BeforeSplitting(_)) => self.optimize,
+            (Purpose::Splitting | Purpose::Fusion, _) => false,
+            (Purpose::Simplification | Purpose::Identity, _) => self.optimize,
             // Choosing instructions for a wide operation is part of splitting it.
             (_, RuleStage::BeforeSplitting(_)) => false,
             (Purpose::Vulkan, RuleStage::Final) => self.target.is_vulkan(),

@@ -20,6 +20,12 @@ pub(crate) enum Purpose {
     Expansion,
     /// The same, for Vulkan alone.
     Vulkan,
+    /// They take an operation on integers that the target lacks one step towards limbs.
+    Splitting,
+    /// They join several such operations into one, before it is split.
+    Fusion,
+    /// They improve any code, so they are also applied as limbs are written.
+    Identity,
     /// They only improve the code.
     Simplification,
     /// The file is the user's.
@@ -39,10 +45,15 @@ macro_rules! built_in {
 }
 
 /// The built-in files. Of two forms that cost the same, the earlier rule's is chosen.
-pub(crate) static BUILT_IN: [(Purpose, LazyLock<Vec<Entry>>); 5] = built_in! {
+pub(crate) static BUILT_IN: [(Purpose, LazyLock<Vec<Entry>>); 10] = built_in! {
     "fma.rules" => Selection,
     "vulkan.rules" => Vulkan,
     "integers.rules" => Expansion,
+    "limbs.rules" => Splitting,
+    "products.rules" => Splitting,
+    "division.rules" => Splitting,
+    "fusion.rules" => Fusion,
+    "identities.rules" => Identity,
     "simplify.rules" => Simplification,
     "float.rules" => Simplification
 };

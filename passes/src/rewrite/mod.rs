@@ -4,6 +4,7 @@
 //! of a function where a rule's left side matches. That becomes a `graph`, which is saturated, and from which the
 //! cheapest form is extracted. The `engine` remembers the answer for every equal window. Nothing here knows a pass.
 
+mod alternatives;
 mod check;
 mod choice;
 mod costs;
@@ -19,7 +20,9 @@ pub(crate) mod language;
 pub(crate) mod library;
 pub(crate) mod matcher;
 pub(crate) mod obstacles;
+pub(crate) mod procedures;
 pub(crate) mod saturate;
+mod simplifier;
 mod trace;
 mod window;
 
@@ -30,12 +33,16 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 use spirula_core::{Body, Context, Dialect, Error, ErrorKind, Place, Result};
 
+pub(crate) use alternatives::{Alternative, RuleSets, Subject};
 pub use check::{Checking, Report, Verdict};
-pub(crate) use choice::Offer;
+pub(crate) use choice::steps_of_operation;
 pub(crate) use engine::{Engine, RuleStage, Settings, SplitPrice};
 pub(crate) use explain::Site;
 pub(crate) use form::{Form, OperandSummary, Step};
 use library::{BUILT_IN, Entry, Purpose};
+pub(crate) use procedures::HelperSource;
+pub use procedures::{Expansion, Procedure};
+pub(crate) use simplifier::Simplifier;
 pub(crate) use window::Window;
 
 const FOLD_CONSTANTS: &str = "fold-constants";
@@ -103,6 +110,7 @@ pub struct Rewriting {
     pub record: bool,
     lowering: LoweringRules,
     added: Vec<Arc<Entry>>,
+    procedures: Vec<Arc<dyn Procedure>>,
     /// Those that the added rules may name.
     dialects: Vec<&'static Dialect>,
     disabled: BTreeSet<String>,
@@ -145,6 +153,7 @@ impl Rewriting {
             record: false,
             lowering,
             added: Vec::new(),
+            procedures: Vec::new(),
             dialects: Vec::new(),
             disabled: BTreeSet::new(),
             watched: BTreeSet::new(),
@@ -173,12 +182,28 @@ impl Rewriting {
         Ok(())
     }
 
-    /// Turns the rule `name` off.
+    /// Adds a rule that is written in Rust.
+    ///
+    /// # Errors
+    /// If another rule has its name.
+    pub fn add_procedure(&mut self, procedure: impl Procedure + 'static) -> Result<()> {
+        if self.names().any(|name| name == procedure.name()) {
+            let error = Error::invalid(format!("there is already a rule `{}`", procedure.name()));
+            return Err(error.with_help("give this one another name"));
+        }
+        self.procedures.push(Arc::new(procedure));
+        Ok(())
+    }
+
+    /// Turns the rule `name` off, and the built-in rules whose names are `name`, a dot and more.
     ///
     /// # Errors
     /// If there is no such rule.
     pub fn disable(&mut self, name: &str) -> Result<()> {
-        self.disabled.insert(self.existing(name)?);
+        let family = self.existing(name)? + ".";
+        let variants =
+            BUILT_IN.iter().flat_map(|file| file.1.iter()).map(Entry::name).filter(|other| other.starts_with(&family));
+        self.disabled.extend(variants.chain([name]).map(String::from));
         Ok(())
     }
 
@@ -213,11 +238,15 @@ impl Rewriting {
             let text = entry.form().map(|form| form.to_string()).unwrap_or_default();
             info(entry.name(), Some(entry.place()), text, entry.purpose() != Purpose::Added)
         });
-        self.rust_rules().map(|(name, summary)| info(name, None, summary.to_owned(), true)).chain(written).collect()
+        let is_built_in = |name| self.procedures.iter().all(|procedure| procedure.name() != name);
+        let in_rust = self.rust_rules().map(|(name, summary)| info(name, None, summary.to_owned(), is_built_in(name)));
+        in_rust.chain(written).collect()
     }
 
-    fn rust_rules(&self) -> impl Iterator<Item = (&'static str, &'static str)> + use<> {
-        OWN_RULES.into_iter().chain((self.lowering.list)())
+    fn rust_rules(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+        let procedures = procedures::built_in().chain(self.procedures.iter().map(|procedure| &**procedure));
+        let procedures = procedures.map(|procedure| (procedure.name(), procedure.summary()));
+        OWN_RULES.into_iter().chain((self.lowering.list)()).chain(procedures)
     }
 
     pub(crate) fn added(&self) -> impl Iterator<Item = &Entry> {

@@ -7,10 +7,8 @@ use smallvec::{SmallVec, smallvec};
 use spirula_core::{Flags, OpKind, Result, Type, Value};
 use spirula_spv as spv;
 
-use super::choice::Offer;
 use super::engine::Engine;
-use super::form::OperandSummary;
-use super::graph::{Graph, Head, Price, Reasons};
+use super::graph::{Graph, Head, Reasons};
 use super::language::instance::{Forms, RightSide};
 use super::language::{Pattern, Rule};
 use super::library::Purpose;
@@ -23,9 +21,6 @@ const LEGALITY: Limits = Limits { nodes: 100_000, rounds: 64, window: 0 };
 
 /// The most matches of one rule at one class in one round.
 const MATCHES: usize = 32;
-
-/// The rules written in Rust that can do an operation, with their costs.
-pub(crate) type Offers<'a> = &'a dyn Fn(OpKind, Type, &[OperandSummary]) -> Vec<Offer>;
 
 /// Which rules apply.
 #[derive(Clone, Copy, PartialEq)]
@@ -50,7 +45,6 @@ struct Instance<'a> {
 pub(crate) struct Saturation<'a, 'g> {
     pub(crate) engine: &'g Engine<'a>,
     pub(crate) graph: &'g mut Graph<'a>,
-    pub(crate) offers: Option<Offers<'g>>,
 }
 
 impl<'a> Saturation<'a, '_> {
@@ -103,7 +97,6 @@ impl<'a> Saturation<'a, '_> {
         if phase != Phase::All && !is_illegal {
             return Ok(false);
         }
-        self.add_prices(class, kind, &shape);
         let mut changed = false;
         for candidate in &self.engine.kind(kind).rules {
             let entry = candidate.entry;
@@ -153,17 +146,6 @@ impl<'a> Saturation<'a, '_> {
             graph.offers_of(class).find_map(constant)
         };
         folded().or_else(known).or_else(offered)
-    }
-
-    fn add_prices(&mut self, class: Id, kind: OpKind, shape: &Application<Id>) {
-        let is_priced = self.graph.has_node(class, |head| matches!(head, Head::Priced(_)));
-        let Some(offers) = self.offers.filter(|_| !is_priced) else { return };
-        let operands: Vec<_> = shape.operands.iter().map(|&operand| self.graph.summary(operand)).collect();
-        for (index, Offer { rule, cost }) in (0..).zip(offers(kind, self.graph.type_of(class), &operands)) {
-            if self.engine.rewriting.is_enabled(rule) {
-                self.graph.add_price(class, Price { rule, cost, kind, index }, shape.operands.clone());
-            }
-        }
     }
 
     /// `None` if a type or a literal of the right side does not exist for this match.

@@ -47,9 +47,8 @@ impl Trace {
         reached_limit: bool,
     ) -> Trace {
         let of_offers = graph.offers.iter().chain(graph.collapses.iter().map(|(_, reasons)| reasons));
-        let of_prices = graph.prices.iter().map(|price| price.rule);
         let mut offered: Vec<String> = Vec::new();
-        for rule in of_offers.filter_map(|reasons| reasons.last().copied()).chain(of_prices) {
+        for rule in of_offers.filter_map(|reasons| reasons.last().copied()) {
             if !offered.iter().any(|other| other == rule) {
                 offered.push(rule.to_owned());
             }
@@ -67,7 +66,6 @@ impl Trace {
 fn best_form(rule: &str, graph: &Graph<'_>, extraction: &Extraction<'_>, steps: &[Step]) -> Contention {
     let is_by_rule = |&node: &usize| match extraction.nodes[node].node.head {
         Head::Offer(offer) => graph.offers[offer as usize].last() == Some(&rule),
-        Head::Priced(price) => graph.prices[price as usize].rule == rule,
         _ => false,
     };
     let forced = (0..extraction.nodes.len()).filter(is_by_rule).filter_map(|node| extraction.forced_to_use(node));

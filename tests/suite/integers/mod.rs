@@ -2,11 +2,15 @@
 
 #[cfg(feature = "llvm")]
 mod code;
+#[cfg(feature = "llvm")]
+mod divisors;
 mod expansions;
 mod interpreter;
 #[cfg(feature = "llvm")]
 mod programs;
 
+#[cfg(feature = "llvm")]
+use num_bigint::BigInt;
 use spirula::Target;
 use spirula::ir::BigUint;
 
@@ -24,6 +28,16 @@ fn with_32_bit_limbs() -> Target {
     let mut target = Target::default();
     target.costs.insert("i64".into(), 20);
     target
+}
+
+#[cfg(feature = "llvm")]
+fn wrap(number: BigInt, width: u32) -> BigInt {
+    number & ((BigInt::from(1) << width) - 1)
+}
+
+#[cfg(feature = "llvm")]
+fn signed(number: &BigInt, width: u32) -> BigInt {
+    number - (BigInt::from(number.bit((width - 1).into())) << width)
 }
 
 /// A number of `width` bits that is likely to carry, borrow, or sit on a boundary.

@@ -7,7 +7,7 @@ use num_traits::{FromPrimitive, Signed, ToPrimitive, Zero};
 
 use spirula::Target;
 
-use super::{interesting, with_32_bit_limbs, without};
+use super::{interesting, signed, with_32_bit_limbs, without, wrap};
 use crate::support::{HEADER, Launch, compile_for, run};
 
 /// How many sets of operands each program runs on.
@@ -20,14 +20,6 @@ struct Term {
     name: String,
     width: u32,
     rows: Vec<BigInt>,
-}
-
-fn wrap(number: BigInt, width: u32) -> BigInt {
-    number & ((BigInt::from(1) << width) - 1)
-}
-
-fn signed(number: &BigInt, width: u32) -> BigInt {
-    number - (BigInt::from(number.bit((width - 1).into())) << width)
 }
 
 type Unary = fn(&BigInt, u32) -> BigInt;

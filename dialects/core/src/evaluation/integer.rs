@@ -219,6 +219,12 @@ fn ternary<N: Number>(function: Function, a: &Integer<'_, N>, b: &Integer<'_, N>
     let width = a.width;
     Exact(match function {
         Function::SumOfThree => a.unsigned() + b.unsigned() + c.unsigned(),
+        Function::MontgomeryReduction => {
+            let (_, multiplier) = a.unsigned().wrap(c.width).unsigned_product(c.unsigned(), c.width);
+            let longest = width.max(c.width);
+            let (high, low) = multiplier.unsigned_product(b.unsigned(), longest);
+            (high << (longest - c.width)) + ((low + a.unsigned()) >> c.width)
+        }
         Function::DifferenceAndBorrow => {
             let difference = a.unsigned() - b.unsigned() - c.unsigned();
             N::truth(difference.is_negative()) << width | difference.wrap(width)

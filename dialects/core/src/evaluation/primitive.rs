@@ -121,6 +121,9 @@ pub enum IntegerFunction {
     ProductAndTwoAddends,
     /// The quotient of two operands side by side, highest first, by a third, and above it the remainder.
     QuotientAndRemainder,
+    /// The first operand plus a multiple of the second, shifted down by the width of the third. The multiplier is the
+    /// product of the first and the third at that width.
+    MontgomeryReduction,
     /// Two operands side by side, highest first.
     Upsample,
     /// The bits from an offset up, which may lie past the width.

@@ -91,6 +91,7 @@ pub(super) fn function(kind: OpKind, is_saturated: bool) -> Option<IntegerFuncti
         pseudo::WideSub => DifferenceAndBorrow,
         pseudo::WideMulAdd => ProductAndTwoAddends,
         pseudo::WideDivide => QuotientAndRemainder,
+        pseudo::MontgomeryReduce => MontgomeryReduction,
         pseudo::UAddOverflows => Overflows(Add, Unsigned),
         pseudo::SAddOverflows => Overflows(Add, Signed),
         pseudo::USubOverflows => Overflows(Subtract, Unsigned),

@@ -34,7 +34,8 @@ pub(super) fn operand_widths(kind: OpKind) -> Option<OperandWidths> {
 pub(super) fn apply<N: Unsigned>(kind: OpKind, width: u32, operands: &[&KnownBits], widths: &[u32]) -> KnownBits {
     let operands: SmallVec<[Bounds<N>; 4]> =
         operands.iter().zip(widths).map(|(known, &width)| Bounds::of(known, width)).collect();
-    let result = Bounds { extended_from: extension(kind, &operands).unwrap_or(0), ..masks(kind, width, &operands) };
+    let result =
+        Bounds { extended_from: extension(kind, width, &operands).unwrap_or(0), ..masks(kind, width, &operands) };
     result.into_known()
 }
 
@@ -91,11 +92,12 @@ fn masks<N: Unsigned>(kind: OpKind, width: u32, operands: &[Bounds<N>]) -> Bound
 
 /// How many bits the result is the sign extension of, where the masks may not show it.
 #[inline]
-fn extension<N: Unsigned>(kind: OpKind, operands: &[Bounds<N>]) -> Option<u32> {
+fn extension<N: Unsigned>(kind: OpKind, width: u32, operands: &[Bounds<N>]) -> Option<u32> {
     match (kind, operands) {
         (spv::SConvert, [a]) => Some(a.signed_bits()),
         (spv::ShiftRightArithmetic, [a, b]) => Some(a.signed_bits().saturating_sub(amount(a, b).unwrap_or(0)).max(1)),
         _ if operands.iter().all(|operand| operand.extended_from == 0) => None,
+        (spv::UConvert, [a]) if width < a.width => Some(a.signed_bits()),
         (spv::Select, [_, a, b]) | (spv::BitwiseAnd | spv::BitwiseOr | spv::BitwiseXor, [a, b]) => {
             Some(a.signed_bits().max(b.signed_bits()))
         }

@@ -1,124 +1,103 @@
-//! Helper functions: the loops that stand for operations whose straight-line code would be too large.
+//! The functions that split code calls: those that procedures define, and products that are too large to repeat.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
-use spirula_core::{Attribute, Builder, Edge, Function, Linkage, Region, Type, Value};
+use spirula_core::{Attribute, Builder, Cfg, Function, Linkage, Module, Region, Result, Type};
 use spirula_spv::{self as spv, function_control};
 
-use super::emitter::Emitter;
-use super::rules::Limbs;
+use super::emitter::Callees;
+use super::plan::{Plan, Price, StepMethod};
+use super::planner::Planner;
+use super::signature::Signature;
 use super::storage::Number;
+use crate::analysis::Loops;
+use crate::manager::Session;
 use crate::manager::driver::remove_dead_ops;
-use crate::manager::driver::split::Parts;
+use crate::rewrite::{HelperSource, OperandSummary, Simplifier, Subject};
 
-/// A function from a struct of its operands' parts, which may be more than a function can have parameters, to a struct
-/// of its results' parts.
 pub(super) struct Helper {
-    pub(super) function: Function,
-    /// Of one call, with every turn of its loop.
-    pub(super) cost: u32,
+    /// Itself, and then the functions that it calls.
+    pub(super) functions: Callees,
+    /// Of running it, with every turn of its loops.
+    cost: u64,
 }
 
-/// A helper of two operands and `RESULTS` results, all of one type.
-pub(super) struct Algorithm<const RESULTS: usize> {
-    pub(super) name: &'static str,
-    /// How often the loop turns, given the operands' width and that of a limb.
-    pub(super) turns: fn(u32, u32) -> u32,
-    /// Builds the body, which has one [`Loop::repeat`].
-    pub(super) body: fn(&Emitter<'_, '_>, Loop, &Number, &Number) -> [Number; RESULTS],
-}
-
-/// The one loop of a helper.
-pub(super) struct Loop {
-    turns: u32,
-}
-
-fn parts_of<const N: usize>(numbers: &[Number; N]) -> Parts {
-    numbers.iter().flat_map(|number| number.parts.iter().copied()).collect()
-}
-
-/// Numbers of type `ty` that share `parts` evenly.
-fn numbers_of<const N: usize>(ty: Type, parts: &[Value]) -> [Number; N] {
-    let count = parts.len() / N;
-    std::array::from_fn(|index| Number { ty, parts: parts[index * count..][..count].into() })
-}
-
-/// The limbs of the numbers of `width` bits in a struct.
-fn unpack<const N: usize>(out: &Emitter<'_, '_>, width: u32, members: Value) -> [Number; N] {
-    let parts: Parts = (0..N as u32 * width / out.storage.word).map(|index| out.words.member(members, index)).collect();
-    numbers_of(out.cx.int_type(width), &parts)
-}
-
-impl Loop {
-    /// Applies `step` again and again to numbers of one type, starting from `first`.
-    pub(super) fn repeat<const N: usize>(
-        self,
-        out: &Emitter<'_, '_>,
-        first: [Number; N],
-        step: impl FnOnce([Number; N]) -> [Number; N],
-    ) -> [Number; N] {
-        let (cx, words) = (out.cx, &out.words);
-        let mut entering = parts_of(&first);
-        entering.push(cx.literal(self.turns));
-        let types: Vec<Type> = entering.iter().map(|&value| words.type_of(value)).collect();
-        let (head, state) = {
-            let mut builder = words.builder.borrow_mut();
-            let head = builder.new_block(&types);
-            builder.branch(spv::Branch, &[], [Edge::new(head, &entering)]);
-            builder.enter(head);
-            (head, builder.arguments().to_vec())
+impl Planner<'_> {
+    /// Plans a call to one of `sources`; `None` if the callee is none of them.
+    pub(super) fn call(&self, call: &Subject, sources: &[HelperSource]) -> Result<Option<(StepMethod, Price)>> {
+        let callee = call.operands.first().and_then(|callee| self.cx.symbol(callee.constant?));
+        let Some(source) = sources.iter().find(|source| Some(source.function.name) == callee) else { return Ok(None) };
+        let helper = match self.helpers.get(&source.function.name) {
+            Some(helper) => helper,
+            None => self.helpers.insert(source.function.name, Arc::new(self.split_helper(source)?)),
         };
-        let (turns, numbers) = (state[state.len() - 1], &state[..state.len() - 1]);
-        let last = step(numbers_of(first[0].ty, numbers));
-        let turns_left = words.by(spv::ISub, turns, 1u8);
-        let goes_on = words.is_nonzero(turns_left);
-        let mut repeating = parts_of(&last);
-        repeating.push(turns_left);
-        let mut builder = words.builder.borrow_mut();
-        let exit = builder.new_block(&[]);
-        builder.branch(spv::BranchConditional, &[goes_on], [Edge::new(head, &repeating), Edge::new(exit, &[])]);
-        builder.enter(exit);
-        last
-    }
-}
-
-impl<const RESULTS: usize> Algorithm<RESULTS> {
-    /// Calls the helper that computes with `width` bits, a whole number of limbs. The results have the operands' type.
-    pub(super) fn call(&self, out: &Emitter<'_, '_>, width: u32, operands: [&Number; 2]) -> Option<[Number; RESULTS]> {
-        let (cx, planner, word) = (out.cx, out.planner, out.storage.word);
-        let name = cx.name(&format!("{}{}_i{width}", planner.helper_prefix, self.name));
-        let limbs = |numbers: usize| cx.struct_type(&vec![cx.int_type(word); numbers * (width / word) as usize]);
-        let declaration = Function::new(name, cx.function_type(limbs(RESULTS), &[limbs(2)]));
-        let address = declaration.address(cx);
-        planner.helpers.get_or(name, |_| self.define(out, declaration, width))?;
-        let members: Parts =
-            operands.iter().flat_map(|number| out.regroup(&out.pieces(number), 0, width, word)).collect();
-        let argument = out.words.op(spv::CompositeConstruct, limbs(2), &members);
-        let results = unpack(out, width, out.words.op(spv::FunctionCall, limbs(RESULTS), &[address, argument]));
-        Some(results.map(|result| Limbs::new(out, word).join(&result.parts, 0, out.width(operands[0]))))
+        let passing = self.call_price(call.operands.iter().map(|operand| operand.ty).chain([call.result]));
+        Ok(Some((StepMethod::Call(helper.clone()), passing + Price { cost: helper.cost, ..Price::default() })))
     }
 
-    fn define(&self, caller: &Emitter<'_, '_>, mut function: Function, width: u32) -> Option<Arc<Helper>> {
-        let (cx, facts) = (caller.cx, RefCell::default());
-        let planner = caller.planner.without_native_widths.as_deref().unwrap_or(caller.planner);
-        let (turns, result) = ((self.turns)(width, planner.storage.word), cx.signature(function.ty).0);
+    fn split_helper(&self, source: &HelperSource) -> Result<Helper> {
+        let (cx, mut function) = (self.cx, source.function.clone());
+        self.make_private(&mut function, cx.text(source.function.name));
+        let mut module = Module::new(cx.clone());
+        module.add_function(function)?;
+        let mut allowance = self.full_allowance();
+        allowance.calls_helpers = false;
+        super::split_module(
+            &mut module,
+            &Session::new(self.engine.target, self.engine.rewriting),
+            self,
+            allowance,
+            true,
+        )?;
+        let functions: Callees = module.functions().iter().cloned().map(Arc::new).collect();
+        let cost =
+            functions.iter().map(|function| self.cost_of_running(function, source.turns)).fold(0, u64::saturating_add);
+        Ok(Helper { functions, cost })
+    }
+
+    fn cost_of_running(&self, function: &Function, turns: u32) -> u64 {
+        let (cx, Some(body)) = (self.cx, &function.body) else { return 0 };
+        let loops = Loops::new(body, &Cfg::new(body, Region::ROOT));
+        let mut total = 0u64;
+        for &block in body.blocks(Region::ROOT) {
+            let runs = if loops.innermost(block).is_some() { turns } else { 1 };
+            for &op in body.ops(block).iter().filter(|&&op| body.result(op).is_some()) {
+                let operands =
+                    body.operands(op).iter().map(|&operand| OperandSummary::new(body.type_of(cx, operand), None));
+                let (kind, result, operands) = (body.kind(op), body.result_type(op), operands.collect());
+                let subject = Subject { kind, result, operands, has_twins: false, invariant: None };
+                let price =
+                    self.native_price(&Signature::of(cx, self.storage, &subject)).filter(|price| price.is_legal());
+                total = total.saturating_add(price.unwrap_or_default().cost * u64::from(runs));
+            }
+        }
+        total
+    }
+
+    /// The function that follows `plan`.
+    pub(super) fn outlined(&self, plan: &Plan) -> Helper {
+        let (cx, signature) = (self.cx, &plan.signature);
+        let parameters: Vec<Type> = signature.operand_types().map(|ty| self.storage.whole_type(cx, ty)).collect();
+        let ty = cx.function_type(self.storage.whole_type(cx, signature.result), &parameters);
+        let mut function = Function::new(cx.name("multiply"), ty);
+        self.make_private(&mut function, &format!("multiply_{}", signature.spelling(cx)));
+        let (simplifier, mut builder) =
+            (Simplifier::new(self.engine, self.storage.word), Builder::define(cx, &mut function));
+        let wholes = builder.arguments().to_vec();
+        let (_, mut functions) = self.with_emitter(&simplifier, &mut builder, |out| {
+            let operands: Vec<Number> =
+                wholes.iter().zip(signature.operand_types()).map(|(&whole, ty)| out.unpack(whole, ty)).collect();
+            out.code.effect(spv::ReturnValue, &[out.pack(&out.emit(plan, &operands))])
+        });
+        function.body.iter_mut().for_each(|body| remove_dead_ops(cx, body));
+        functions.insert(0, Arc::new(function));
+        Helper { functions, cost: plan.price.cost }
+    }
+
+    fn make_private(&self, function: &mut Function, name: &str) {
+        let cx = self.cx;
+        function.name = cx.name(&format!("{}{name}", self.prefix));
         function.linkage = Linkage::Internal;
         function.attributes = cx.with(Attribute::EMPTY, "spv.control", cx.int_attribute(function_control::DontInline));
-        let builder = Builder::define(cx, &mut function);
-        let parameter = builder.arguments()[0];
-        let out = Emitter::new(planner, builder, &facts, caller.level.get());
-        let [left, right] = unpack(&out, width, parameter);
-        let results = (self.body)(&out, Loop { turns }, &left, &right);
-        let returned = out.words.op(spv::CompositeConstruct, result, &parts_of(&results));
-        if out.has_failed.get() {
-            return None;
-        }
-        out.words.builder.into_inner().effect(spv::ReturnValue, &[returned]);
-        let body = function.body.as_mut()?;
-        remove_dead_ops(cx, body);
-        let costs = body.blocks(Region::ROOT).iter().map(|&block| planner.cost(body, block));
-        let cost = costs.zip([1, turns, 1]).map(|(cost, runs)| cost.saturating_mul(runs)).fold(0, u32::saturating_add);
-        Some(Arc::new(Helper { function, cost }))
     }
 }

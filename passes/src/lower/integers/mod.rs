@@ -9,28 +9,38 @@
 //!                                           %high = spv.IAdd(spv.IAdd(%a1, %b1), %carry) : i64
 //! ```
 //!
-//! The [`planner`] chooses a form for each shape of operation from what the [`rules`](mod@rules) offer, and keeps it
-//! as a template. The [`emitter`] copies templates through the [`folder`], which drops what the operands make
-//! needless. [`convert`] handles the operations that are not lane-wise expressions.
+//! The algorithms are rules, each of which takes an operation one step towards limbs. The [`planner`] finds the cheapest
+//! [`plan`] for each [`signature`] by recursion on those steps. A plan's native code is a [`template`], which is copied
+//! for each operation and simplified by what is known of its limbs. [`convert`] walks a function.
 
 mod convert;
 mod emitter;
-mod folder;
+mod explain;
 mod helpers;
+mod invariants;
+mod memo;
+mod moves;
+mod names;
+mod plan;
 mod planner;
+mod prices;
 mod probes;
-mod rules;
+mod regroup;
+mod signature;
 mod storage;
 mod switches;
+mod template;
+mod used_bits;
 
+pub(crate) use names::rules;
 pub(crate) use probes::examples;
-pub(crate) use rules::rules;
 use spirula_core::{Attribute, Body, Context, Function, Module, Result, Type, TypeKind};
 use spirula_spv::decoration;
 
 use self::convert::{Converter, may_need_expansion};
-use self::planner::Planner;
+use self::planner::{Allowance, Planner};
 use self::storage::{Storage, is_standard};
+use crate::analysis::KnownValues;
 use crate::manager::Session;
 use crate::manager::driver::split::{has_split_values, split_body, split_signatures};
 use crate::manager::driver::{for_each_body, remove_dead_ops};
@@ -48,37 +58,49 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
         return Ok(());
     }
     let (engine, prefix) = (apply_rules::engine_for(cx, session)?, unused_prefix(module));
-    let mut plain_target = target.clone();
-    plain_target.extensions.clear();
-    let plain_session = Session::new(&plain_target, session.rewriting);
-    let plain_engine = storage.has_any_width.then(|| apply_rules::engine_for(cx, &plain_session)).transpose()?;
-    let new_planner = || {
-        let mut planner = Planner::new(&engine, &prefix);
-        planner.without_native_widths = plain_engine.as_ref().map(|plain| Box::new(Planner::new(plain, &prefix)));
-        planner
+    let planner = match has_width(&|width| width > 32 && !storage.is_native(width)) {
+        true => Planner::with_cheapest_limbs(&engine, storage, &prefix)?,
+        false => Planner::new(&engine, storage, &prefix),
     };
-    let has_limbs = has_width(&|width| width > 32 && !storage.is_native(width));
-    let planner = if has_limbs { Planner::with_cheapest_limbs(new_planner)? } else { new_planner() };
     if has_odd_widths {
-        let price = |kind, result, operands: &[_]| planner.price(kind, result, operands);
-        apply_rules::before_splitting(module, session, &price)?;
+        apply_rules::before_splitting(module, session, &|kind, result, operands| planner.cost(kind, result, operands))?;
     }
+    split_module(module, session, &planner, planner.full_allowance(), has_odd_widths)?;
+    apply_rules::finish(&engine, module, session);
+    Ok(())
+}
+
+/// Without `has_odd_widths`, only some operations on standard types are left to expand.
+fn split_module(
+    module: &mut Module,
+    session: &Session<'_>,
+    planner: &Planner<'_>,
+    allowance: Allowance,
+    has_odd_widths: bool,
+) -> Result<()> {
+    let (cx, storage) = (planner.cx, planner.storage);
     for_each_body(module, session, |scope, body| {
-        let converter = Converter::new(&planner, target);
-        if has_ops_to_expand(body)
-            || has_odd_widths && (storage.has_any_width || has_split_values(cx, body, &converter))
-        {
+        let mut converter = Converter::new(planner, allowance);
+        let has_odd_values = has_odd_widths && (storage.has_any_width || has_split_values(cx, body, &converter));
+        if has_odd_values {
+            if session.rewriting.is_enabled(names::MULTIPLY_USED_BITS) {
+                used_bits::narrow_products(cx, storage, body)?;
+            }
+            let is_wide =
+                |op, body: &Body| cx.int_width(body.result_type(op)).is_some_and(|width| width > storage.word);
+            converter.hoistings = invariants::hoist_divisors(cx, body, is_wide);
+            converter.known = Some(KnownValues::new(cx, body));
+        }
+        if has_odd_values || body.may_contain(|kind| may_need_expansion(session.target, kind)) {
             split_body(scope, body, &converter)?;
             remove_dead_ops(cx, body);
         }
         Ok(())
     })?;
-    planner.check()?;
     if has_odd_widths {
         module.functions_mut().iter_mut().for_each(|function| drop_extension_attributes(cx, &storage, function));
-        split_signatures(module, &Converter::new(&planner, target));
+        split_signatures(module, &Converter::new(planner, allowance));
     }
-    apply_rules::finish(&engine, module, session);
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! How an integer is held in values of types that the target has.
 
 use smallvec::{SmallVec, smallvec};
-use spirula_core::{BigUint, Context, Type, TypeKind, limits};
+use spirula_core::{BigUint, Context, Type, TypeKind, Value, limits};
 use spirula_spv::Target;
 
 use crate::manager::driver::split::Parts;
@@ -28,7 +28,7 @@ pub(super) struct Number {
 
 /// Which integers are native, and the limbs of the others. It depends on the target alone, so that modules which are
 /// compiled apart agree on their functions' signatures.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Storage {
     /// The size of the limbs of an integer of over 32 bits: 64 or 32.
     pub(super) word: u32,
@@ -44,6 +44,16 @@ impl Storage {
             has_any_width: target.has_int(limits::INTEGER_WIDTH),
             has_standard: STANDARD_WIDTHS.map(|width| target.has_int(width)),
         }
+    }
+
+    pub(super) fn with_word(self, word: u32) -> Storage {
+        Storage { word, ..self }
+    }
+
+    /// With limbs of `word` bits, and no native type that is wider or is not standard; `None` if there are no such limbs.
+    pub(super) fn in_limbs_of(&self, word: u32) -> Option<Storage> {
+        let has_standard = STANDARD_WIDTHS.map(|width| width <= word && self.is_native(width));
+        self.is_native(word).then_some(Storage { word, has_any_width: false, has_standard })
     }
 
     pub(super) fn is_native(&self, width: u32) -> bool {
@@ -78,10 +88,41 @@ impl Storage {
         }
     }
 
-    /// The integer of `width` bits that has these `bits`, which fit.
-    pub(super) fn constant(&self, cx: &Context, width: u32, bits: &BigUint) -> Number {
-        let size = self.part_width(width);
-        let parts = (0..width).step_by(size as usize).map(|offset| cx.big_int(cx.int_type(size), &(bits >> offset)));
-        Number { ty: cx.int_type(width), parts: parts.collect() }
+    /// The one type in which a value of type `ty` is passed and returned.
+    pub(super) fn whole_type(&self, cx: &Context, ty: Type) -> Type {
+        match self.part_types(cx, ty)[..] {
+            [only] => only,
+            ref parts => cx.struct_type(parts),
+        }
+    }
+
+    /// A member of the struct `number`.
+    pub(super) fn member(&self, cx: &Context, number: &Number, index: usize) -> Number {
+        let member_type = |index: usize| cx.member_type(number.ty, index as u64).unwrap_or(Type::VOID);
+        let count = |index: usize| self.part_types(cx, member_type(index)).len();
+        let parts = number.parts.iter().copied().skip((0..index).map(count).sum()).take(count(index));
+        Number { ty: member_type(index), parts: parts.collect() }
+    }
+
+    /// The parts of a number, or of a struct of numbers.
+    pub(super) fn parts_of_constant(&self, cx: &Context, constant: Value) -> Parts {
+        let ty = cx.constant(constant).map_or(Type::VOID, |constant| constant.ty);
+        if let TypeKind::Struct { fields, .. } = cx.type_kind(ty) {
+            let members = (0..fields.len() as u64).filter_map(|index| cx.member(constant, index));
+            return members.flat_map(|member| self.parts_of_constant(cx, member)).collect();
+        }
+        let Some(width) = cx.int_width(ty).filter(|&width| !self.is_native(width)) else { return smallvec![constant] };
+        let (size, bits) = (self.part_width(width), cx.big_bits(constant).unwrap_or_default());
+        (0..width).step_by(size as usize).map(|offset| cx.big_int(cx.int_type(size), &(&bits >> offset))).collect()
+    }
+
+    /// The constant that an integer is in every lane.
+    pub(super) fn as_constant(&self, cx: &Context, number: &Number) -> Option<BigUint> {
+        let (width, mut bits) = (cx.int_width(number.ty)?, BigUint::ZERO);
+        for &part in number.parts.iter().rev() {
+            let limb = cx.big_bits(cx.splat_value(part)?)?;
+            bits = bits << self.part_width(width) | limb;
+        }
+        Some(bits & ((BigUint::from(1u8) << width) - 1u8))
     }
 }

@@ -57,7 +57,7 @@ pub(crate) fn has_split_values(cx: &Context, body: &Body, splitter: &impl Splitt
     let constants = body.root_ops().flat_map(|op| body.uses(op)).filter_map(|value| cx.constant(value));
     let (mut conversion, mut last) = (Conversion::new(cx, splitter), Type::VOID);
     let mut types = body.value_types().chain(constants.map(|constant| constant.ty));
-    types.any(|ty| std::mem::replace(&mut last, ty) != ty && conversion.form(ty).whole != ty)
+    types.any(|ty| std::mem::replace(&mut last, ty) != ty && conversion.converted(ty).whole != ty)
 }
 
 /// Splits the values of one body, for a splitter that keeps state for each. [`split_signatures`] must follow.
@@ -79,12 +79,12 @@ pub(crate) fn split_signatures(module: &mut Module, splitter: &impl Splitter) {
     let cx = module.context().clone();
     let mut conversion = Conversion::new(&cx, splitter);
     for function in module.functions_mut() {
-        function.ty = conversion.form(function.ty).whole;
+        function.ty = conversion.converted(function.ty).whole;
     }
 }
 
 /// The one value in which `parts` travel.
-pub(crate) fn pack(builder: &mut Builder<'_>, parts: &[Value]) -> Value {
+fn pack(builder: &mut Builder<'_>, parts: &[Value]) -> Value {
     if let [only] = parts {
         return *only;
     }
@@ -92,8 +92,9 @@ pub(crate) fn pack(builder: &mut Builder<'_>, parts: &[Value]) -> Value {
     builder.op(spv::CompositeConstruct, builder.cx.struct_type(&types), parts)
 }
 
+/// What becomes of a type.
 #[derive(Clone)]
-struct Form {
+struct Converted {
     whole: Type,
     parts: Option<Arc<[Type]>>,
 }
@@ -101,30 +102,32 @@ struct Form {
 struct Conversion<'a, S> {
     cx: &'a Context,
     splitter: &'a S,
-    forms: FxHashMap<Type, Form>,
+    converted: FxHashMap<Type, Converted>,
     /// The parts of each value that splits, and the converted form of each aggregate that holds one.
     parts: FxHashMap<Value, Parts>,
 }
 
 impl<'a, S: Splitter> Conversion<'a, S> {
     fn new(cx: &'a Context, splitter: &'a S) -> Self {
-        Conversion { cx, splitter, forms: FxHashMap::default(), parts: FxHashMap::default() }
+        Conversion { cx, splitter, converted: FxHashMap::default(), parts: FxHashMap::default() }
     }
 
-    fn form(&mut self, ty: Type) -> &Form {
-        if !self.forms.contains_key(&ty) {
+    fn converted(&mut self, ty: Type) -> &Converted {
+        if !self.converted.contains_key(&ty) {
             let cx = self.cx;
             let form = match self.splitter.part_types(cx, ty) {
                 Some(parts) => {
                     let whole = if let [only] = parts[..] { only } else { cx.struct_type(&parts) };
-                    Form { whole, parts: Some(parts.into()) }
+                    Converted { whole, parts: Some(parts.into()) }
                 }
-                None if cx.is_pointer(ty) || cx.lanes(ty).is_some() => Form { whole: ty, parts: None },
-                None => Form { whole: cx.map_member_types(ty, |member| self.form(member).whole), parts: None },
+                None if cx.is_pointer(ty) || cx.lanes(ty).is_some() => Converted { whole: ty, parts: None },
+                None => {
+                    Converted { whole: cx.map_member_types(ty, |member| self.converted(member).whole), parts: None }
+                }
             };
-            self.forms.insert(ty, form);
+            self.converted.insert(ty, form);
         }
-        &self.forms[&ty]
+        &self.converted[&ty]
     }
 
     fn parts_of(&mut self, value: Value) -> Result<Parts> {
@@ -133,7 +136,7 @@ impl<'a, S: Splitter> Conversion<'a, S> {
         }
         let cx = self.cx;
         let Some(constant) = cx.constant(value) else { return Ok(smallvec![value]) };
-        let Form { whole, parts } = self.form(constant.ty).clone();
+        let Converted { whole, parts } = self.converted(constant.ty).clone();
         let parts = match (parts, constant.kind) {
             (None, _) if whole == constant.ty => return Ok(smallvec![value]),
             (Some(types), ConstantKind::Undef | ConstantKind::Poison) => types.iter().map(|&ty| cx.undef(ty)).collect(),
@@ -153,7 +156,7 @@ impl<'a, S: Splitter> Conversion<'a, S> {
     /// The parts of a value that an operation uses.
     fn used_parts(&mut self, body: &Body, value: Value) -> Result<Parts> {
         let ty = body.type_of(self.cx, value);
-        if !value.is_constant() && !self.parts.contains_key(&value) && self.form(ty).whole != ty {
+        if !value.is_constant() && !self.parts.contains_key(&value) && self.converted(ty).whole != ty {
             return Err(Error::invalid("a value is used in a block that is listed before the one that defines it")
                 .with_help("list each block after its dominators, as the first passes do"));
         }
@@ -164,7 +167,9 @@ impl<'a, S: Splitter> Conversion<'a, S> {
         let cx = self.cx;
         let whole = |&constant: &Value| match self.parts_of(constant)?[..] {
             [only] => Ok(only),
-            ref parts => Ok(cx.composite(self.form(cx.constant(constant).map_or(Type::VOID, |c| c.ty)).whole, parts)),
+            ref parts => {
+                Ok(cx.composite(self.converted(cx.constant(constant).map_or(Type::VOID, |c| c.ty)).whole, parts))
+            }
         };
         constants.iter().map(whole).collect()
     }
@@ -172,7 +177,7 @@ impl<'a, S: Splitter> Conversion<'a, S> {
     /// Takes apart `whole`, which an operation or the caller gave in place of `old`.
     fn unpack(&mut self, builder: &mut Builder<'_>, old: Value, whole: Value) {
         let cx = self.cx;
-        let parts = match self.form(builder.type_of(old)).parts.as_deref() {
+        let parts = match self.converted(builder.type_of(old)).parts.as_deref() {
             Some(types @ [_, _, ..]) => {
                 let extract = |(index, &ty)| builder.op(spv::CompositeExtract, ty, &[whole, cx.literal(index)]);
                 (0..).zip(types).map(extract).collect()
@@ -188,7 +193,7 @@ impl<'a, S: Splitter> Conversion<'a, S> {
         let (mut parameters, mut changed) = (body.parameters().to_vec(), Vec::new());
         for parameter in &mut parameters {
             let ty = body.type_of(self.cx, *parameter);
-            let whole = self.form(ty).whole;
+            let whole = self.converted(ty).whole;
             if whole != ty {
                 let old = std::mem::replace(parameter, body.add_argument(entry, whole));
                 changed.push((old, *parameter));
@@ -204,7 +209,7 @@ impl<'a, S: Splitter> Conversion<'a, S> {
             let mut converted = Parts::new();
             for argument in Parts::from(body.arguments(block)) {
                 let ty = body.type_of(self.cx, argument);
-                let Form { whole, parts } = self.form(ty).clone();
+                let Converted { whole, parts } = self.converted(ty).clone();
                 if whole == ty {
                     converted.push(argument);
                     continue;
@@ -226,11 +231,11 @@ impl<'a, S: Splitter> Conversion<'a, S> {
             }
         }
         let ty = builder.body.result_type(op);
-        let Form { whole, parts: result_parts } = self.form(ty).clone();
+        let Converted { whole, parts: result_parts } = self.converted(ty).clone();
         let (mut changes, mut splits) = (whole != ty, result_parts.is_some());
         for &operand in builder.body.operands(op) {
             let ty = builder.type_of(operand);
-            let form = self.form(ty);
+            let form = self.converted(ty);
             changes |= form.whole != ty;
             splits |= form.parts.is_some();
         }
@@ -278,7 +283,7 @@ impl<'a, S: Splitter> Conversion<'a, S> {
             return Ok(false);
         }
         for &index in path {
-            if self.form(ty).parts.as_ref().is_some_and(|parts| parts.len() > 1) {
+            if self.converted(ty).parts.as_ref().is_some_and(|parts| parts.len() > 1) {
                 let error = Error::unsupported("the indices reach through an aggregate into a vector that is split");
                 return Err(error.with_help("extract the vector first, and then its lane"));
             }
