@@ -62,4 +62,5 @@ install_test_tools() {
   install_prefix validator 'spirv-tools>=2026.4'
   install_prefix opencl intel-opencl-rt
   install_prefix vulkan mesa-lavapipe
+  "$SPIRULA_TOOLS/python/bin/python" -c 'import llvmlite' 2>/dev/null || install_python_tools llvmlite
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use spirula_core::{Context, Dialect, Module, Place, limits, verify};
 use spirula_passes::lift::Builtins;
 use spirula_passes::rewrite::Rewriting;
-use spirula_passes::{Pass, Pipeline, Session};
+use spirula_passes::{InputOptions, Pass, Pipeline, Session};
 use tracing::info_span;
 
 use crate::{Error, ErrorKind, Note, Output, Result, Target, emit, input, libraries, llvm_text, read, record};
@@ -40,6 +40,7 @@ pub struct Compiler {
     /// Whether the target is sound, which is found once and reported by each compilation.
     target_check: Result<()>,
     rewriting: Rewriting,
+    input: InputOptions,
     dialects: Vec<&'static Dialect>,
     front_ends: Vec<(&'static str, Arc<FrontEnd>)>,
     passes: Vec<(Placement, Pass)>,
@@ -57,6 +58,7 @@ impl Default for Compiler {
             target: None,
             target_check: Ok(()),
             rewriting: Rewriting::default(),
+            input: InputOptions::default(),
             dialects: [&spirula_llvm::DIALECT].into_iter().chain(spirula_spv::DIALECTS).collect(),
             front_ends: Vec::new(),
             passes: Vec::new(),
@@ -124,6 +126,34 @@ impl Compiler {
     #[must_use]
     pub fn with_verification(mut self, verify_each: bool) -> Compiler {
         self.verify_each = verify_each;
+        self
+    }
+
+    /// Makes the function `name` a kernel, as a module for a host's triple needs. It may be one already.
+    #[must_use]
+    pub fn with_kernel(mut self, name: &str) -> Compiler {
+        self.input.kernels.push(name.into());
+        self
+    }
+
+    /// Fixes the size of the work-groups of each kernel that states none.
+    #[must_use]
+    pub fn with_workgroup_size(mut self, size: [u32; 3]) -> Compiler {
+        self.input.workgroup_size = Some(size);
+        self
+    }
+
+    /// Sets whether a kernel takes an MLIR memref of static shape as one pointer.
+    #[must_use]
+    pub fn with_bare_pointers(mut self, bare_pointers: bool) -> Compiler {
+        self.input.bare_pointers = bare_pointers;
+        self
+    }
+
+    /// Allows recursion that needs a stack. A work item traps when more than `depth` recursive calls are in progress.
+    #[must_use]
+    pub fn with_recursion_depth(mut self, depth: u32) -> Compiler {
+        self.input.recursion_depth = Some(depth);
         self
     }
 
@@ -291,6 +321,7 @@ impl Compiler {
             let mut session = self.session(&target, module);
             session.checks_contracts = true;
             record::write(module, &target, self.level_of(module))?;
+            record::write_input_options(module, &session.input)?;
             let pipeline = self.pipeline_at(&target, self.level_of(module))?;
             match names {
                 None => pipeline.run(module, &session, |pass, module| self.after(pass, module))?,
@@ -314,6 +345,7 @@ impl Compiler {
             let session = self.session(&target, module);
             if self.observer.is_some() {
                 record::write(module, &target, self.level_of(module))?;
+                record::write_input_options(module, &session.input)?;
             }
             let validates = self.verify_each || self.is_extended() || !emit::validation::is_plain_llvm(module);
             self.pipeline_at(&target, self.level_of(module))?
@@ -354,6 +386,7 @@ impl Compiler {
         let is_resumed = module.context().get(module.attributes, "spirula.passes").is_some();
         session.checks_contracts = self.verify_each || is_resumed || !self.passes.is_empty();
         session.explain = self.explain;
+        session.input = record::input_options(module, &self.input);
         session
     }
 

@@ -2,10 +2,12 @@
 
 use serde_json::Value as Json;
 use spirula_core::{Attribute, AttributeKind, Context, Module};
+use spirula_passes::InputOptions;
 
 use crate::{Error, Result, Target};
 
 const TARGET: &str = "spirula.target";
+const INPUT: &str = "spirula.input";
 /// The levels of optimisation other than the default, each with the attribute that records it.
 const LEVELS: [(u8, &str); 2] = [(0, "spirula.O0"), (2, "spirula.O2")];
 
@@ -30,6 +32,28 @@ pub(crate) fn target(module: &Module) -> Result<Option<Target>> {
 /// The level of optimisation that `module` has been partly compiled at, unless it is the default.
 pub(crate) fn level(module: &Module) -> Option<u8> {
     LEVELS.iter().find(|row| module.context().get(module.attributes, row.1).is_some()).map(|row| row.0)
+}
+
+/// Notes in `module` what the user has said of it, if anything.
+pub(crate) fn write_input_options(module: &mut Module, options: &InputOptions) -> Result<()> {
+    if *options != InputOptions::default() {
+        let json = serde_json::to_value(options).map_err(|error| Error::internal(error.to_string()))?;
+        module.attributes = module.context().with(module.attributes, INPUT, to_attribute(module.context(), &json));
+    }
+    Ok(())
+}
+
+/// The options that are `given`, and for the others those that `module` records.
+pub(crate) fn input_options(module: &Module, given: &InputOptions) -> InputOptions {
+    let cx = module.context();
+    let recorded = cx.get(module.attributes, INPUT).and_then(|all| serde_json::from_value(to_json(cx, all, 0)).ok());
+    let mut options: InputOptions = recorded.unwrap_or_default();
+    let added: Vec<String> = given.kernels.iter().filter(|name| !options.kernels.contains(name)).cloned().collect();
+    options.kernels.extend(added);
+    options.workgroup_size = given.workgroup_size.or(options.workgroup_size);
+    options.bare_pointers |= given.bare_pointers;
+    options.recursion_depth = given.recursion_depth.or(options.recursion_depth);
+    options
 }
 
 fn to_attribute(cx: &Context, json: &Json) -> Attribute {

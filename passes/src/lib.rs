@@ -20,8 +20,8 @@ pub mod vulkan;
 
 pub use decision::Decision;
 #[doc(hidden)]
-pub use lower::requirements;
-pub use manager::{Construct, Pass, PassOptions, Pipeline, Session, Sighting, driver};
+pub use lower::{requirements, triples::Architecture};
+pub use manager::{Construct, InputOptions, Pass, PassOptions, Pipeline, Session, Sighting, driver};
 pub use note::{Note, NoteKind};
 
 /// Rewrite rules: their settings, their checker, and a pass that applies them to a dialect of your own.

@@ -6,7 +6,9 @@ use crate::lower::constructs::{
     ATOMICS, BUILTIN_CALLS, CONSTANT_EXPRESSIONS, INTRINSICS, LLVM_LAYOUTS, METADATA, OPAQUE_POINTERS, OPERATIONS,
     TRAPS, UNORDERED_BLOCKS,
 };
-use crate::lower::{builtins, integers, interface, intrinsics, layout, operations, pointers, prepare};
+use crate::lower::{
+    builtins, calls, device, integers, interface, intrinsics, layout, operations, pointers, prepare, triples,
+};
 use crate::manager::{Construct, Pass, Pipeline, Standing};
 use crate::transform::{self, apply_rules};
 use crate::{lift, vulkan};
@@ -58,7 +60,15 @@ fn generic_passes() -> Vec<Pass> {
 fn reading(_: &Target) -> Vec<Pass> {
     let both = true;
     required([
+        (both, Pass::new("choose-kernels", device::kernels::choose)),
+        (both, Pass::new("lower-nvptx", triples::nvptx::run)),
+        (both, Pass::new("lower-amdgcn", triples::amdgcn::run)),
+        (both, Pass::new("lower-host", triples::host::run)),
+        (both, Pass::new("lower-gpu-operations", device::gpu_operations::run)),
+        (both, Pass::new("lower-calls", calls::run)),
+        (both, Pass::new("pass-dynamic-memory", device::dynamic_memory::run)),
         (both, Pass::new("prepare", prepare::prepare).leaves_no(&UNPREPARED)),
+        (both, Pass::new("infer-address-spaces", triples::infer::run).needs_no(&UNPREPARED)),
         (both, Pass::new("lower-interface", interface::lower_interface).leaves_no(&[&METADATA])),
         (both, Pass::new("raise-optional", lift::raise_optional)),
         (

@@ -167,6 +167,8 @@ pub(super) struct Options {
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub(super) jobs: Option<u16>,
     #[command(flatten)]
+    pub(super) input: super::input::InputArguments,
+    #[command(flatten)]
     pub(super) target: TargetOptions,
     /// Add the rules in a file
     #[arg(long, value_name = "FILE", help_heading = "Rules")]

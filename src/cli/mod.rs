@@ -3,6 +3,7 @@
 mod arguments;
 mod compile;
 mod files;
+mod input;
 mod passes;
 mod report;
 mod rules;

@@ -33,9 +33,6 @@ pub(super) struct LaunchOptions {
     /// The file to run, told by its content; `-` is standard input
     #[arg(help_heading = "Arguments")]
     pub(super) input: PathBuf,
-    /// The kernel to run [default: the only one]
-    #[arg(long, value_name = "NAME")]
-    kernel: Option<String>,
     /// The number of work items
     #[arg(long, required = true, value_delimiter = ',', value_name = "X[,Y,Z]", action = clap::ArgAction::Set)]
     global: Vec<usize>,
@@ -108,7 +105,7 @@ pub(super) fn run(compiler: Compiler, arguments: &Run) -> Result<Status> {
     if let Some(steps) = arguments.max_steps {
         program = program.with_step_limit(steps);
     }
-    let (kernel, launch) = arguments.launch.launch(&program, &inputs)?;
+    let (kernel, launch) = arguments.launch.launch(&program, arguments.options.input.kernel.last(), &inputs)?;
     let outcome = match arguments.time {
         true => program.time(&launch).map(|(results, timing)| (results, Some(timing))),
         false => program.run(&launch).map(|results| (results, None)),
@@ -178,8 +175,13 @@ impl LaunchOptions {
     }
 
     /// The chosen kernel and its launch. It warns of arrays that the kernel would misread.
-    pub(super) fn launch<'a>(&self, program: &'a Program, inputs: &[Input]) -> Result<(&'a Kernel, Launch)> {
-        let kernel = program.kernel(self.kernel.as_deref())?;
+    pub(super) fn launch<'a>(
+        &self,
+        program: &'a Program,
+        name: Option<&String>,
+        inputs: &[Input],
+    ) -> Result<(&'a Kernel, Launch)> {
+        let kernel = program.kernel(name.map(String::as_str))?;
         let mut launch = Launch::new(&kernel.name).global_size(&self.global).global_offset(&self.offset);
         launch.local_size.clone_from(&self.local);
         launch.unsized_local = self.unsized_local;

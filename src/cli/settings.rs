@@ -17,6 +17,7 @@ pub(super) fn configure(compiler: Compiler, options: &Options) -> Result<Compile
     options.why_not.iter().try_for_each(|name| rewriting.why_not(name))?;
     rewriting.draw = options.egraph.is_some();
     let mut compiler = configure_target(compiler, &options.target)?.with_rewriting(rewriting);
+    compiler = options.input.apply(compiler);
     if let Some(level) = options.level {
         compiler = compiler.with_optimization_level(level);
     }

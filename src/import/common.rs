@@ -3,6 +3,7 @@
 use num_bigint::BigInt;
 use spirula_core::{Attribute, Context, Error, Module, Place, Result, Type, Value, limits};
 use spirula_llvm::DataLayout;
+use spirula_passes::Architecture;
 
 /// These two are indexed by enumerations that LLVM's C API and MLIR number alike.
 pub(super) const ORDERINGS: [&str; 8] = ["", "unordered", "monotonic", "", "acquire", "release", "acq_rel", "seq_cst"];
@@ -107,13 +108,30 @@ pub(super) fn indirect_function() -> Error {
     Error::unsupported("an `ifunc` has no form in SPIR-V").with_help("call the function that it resolves to")
 }
 
-/// Refuses code that was compiled for another machine: its calling convention and address spaces mean something else.
+#[cfg(feature = "llvm")]
+pub(super) fn shader_stage() -> Error {
+    Error::unsupported("the stages of a graphics pipeline are not supported").with_help("write a kernel")
+}
+
+/// Refuses code that was compiled for a machine whose calling convention and address spaces are not known.
 pub(super) fn check_triple(triple: &str) -> Result<()> {
-    if triple.starts_with("spir") || matches!(triple.split('-').next(), Some("" | "unknown")) {
+    let architecture = triple.split('-').next().unwrap_or_default();
+    if triple.starts_with("spir") || matches!(architecture, "" | "unknown") || Architecture::of(triple).is_some() {
         return Ok(());
+    } else if architecture.starts_with("dxil") {
+        return Err(Error::unsupported("HLSL's shader stages are not supported, and the module is for DirectX")
+            .with_help("write a kernel in OpenCL C, CUDA, HIP or C; DXC compiles HLSL to SPIR-V"));
     }
-    Err(Error::unsupported(format!("the module is for the target `{triple}`, not for SPIR-V"))
-        .with_help("compile the kernel with `--target=spirv64` or `--target=spir64`"))
+    Err(Error::unsupported(format!("the module is for the target `{triple}`, which is not supported"))
+        .with_help("compile it for `spirv64`, `spir64`, `nvptx64`, `amdgcn`, `x86_64` or `aarch64`"))
+}
+
+/// The attributes of a declaration that stands for a symbol which cannot be imported. Code for another target holds much
+/// that no kernel reaches, so the error waits until one does.
+#[cfg(feature = "llvm")]
+pub(super) fn deferred(cx: &Context, error: &Error) -> Attribute {
+    let texts: Vec<_> = [error.message()].into_iter().chain(error.help()).map(|text| cx.str_attribute(text)).collect();
+    cx.dictionary(&[(Architecture::REFUSAL, cx.array_attribute(&texts))])
 }
 
 /// An empty module with the triple and the data layout, each of which may be empty.

@@ -1,10 +1,18 @@
 //! The symbols that are neither variables nor functions: aliases, and the lists with appending linkage.
 
 use spirula_core::{Attribute, AttributeKind, Error, Linkage, Module, Name, Result, Value};
+use spirula_passes::Architecture;
+
+fn is_for_another_target(module: &Module) -> bool {
+    module.context().get_str(module.attributes, "llvm.triple").and_then(Architecture::of).is_some()
+}
 
 /// Exports what an alias stands for under the alias's name too. SPIR-V gives a symbol one name, so this is a copy.
 pub(super) fn export_alias(module: &mut Module, alias: Name, linkage: Linkage, aliasee: Value) -> Result<()> {
-    if linkage != Linkage::External {
+    if linkage != Linkage::External
+        || (is_for_another_target(module)
+            && module.context().symbol(aliasee).and_then(|name| module.function(name)).is_none())
+    {
         return Ok(());
     }
     let Some(mut copy) = module.context().symbol(aliasee).and_then(|name| module.function(name)).cloned() else {
@@ -25,6 +33,14 @@ pub(super) enum Structor {
 /// Records in the `spirv.ExecutionMode` metadata that the kernel at `address` constructs or destroys globals.
 pub(super) fn add_structor(module: &mut Module, address: Value, mode: Structor) -> Result<()> {
     let cx = module.context().clone();
+    if is_for_another_target(module) {
+        let index = cx.symbol(address).and_then(|name| module.function_index(name));
+        if let (Structor::Initializer, Some(index)) = (mode, index) {
+            let attributes = &mut module.functions_mut()[index].attributes;
+            *attributes = cx.with(*attributes, Architecture::CONSTRUCTOR, Attribute::UNIT);
+        }
+        return Ok(());
+    }
     if !cx.symbol(address).and_then(|name| module.function(name)).is_some_and(|function| function.is_kernel) {
         return Err(Error::unsupported(
             "a constructor or destructor of globals is not a kernel, so nothing can run it",

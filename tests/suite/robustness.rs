@@ -47,7 +47,7 @@ fn what_spirv_cannot_express_is_refused_by_name() {
         ("target datalayout = \"E\"".into(), "big-endian"),
         (undominated.clone(), "does not dominate"),
         (undominated + with_debug_info, "does not dominate"),
-        (kernel("call void @f()") + "define void @f() { call void @f()\nret void }", "recursi"),
+        (kernel("call void @f()") + "define void @f() { call void @f()\nfence acquire\nret void }", "recursi"),
         (kernel("%f = load ptr, ptr addrspace(1) %p\ncall void %f()"), "indirect"),
         (kernel("call void asm \"nop\", \"\"()"), "inline assembly"),
         ("module asm \"nop\"".into(), "inline assembly"),

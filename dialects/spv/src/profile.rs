@@ -32,6 +32,7 @@ struct Profile {
     accurate: Option<Vec<Spanned<String>>>,
     push_constant_limit: Option<u32>,
     global_offset: Option<bool>,
+    sub_group_sizes: Option<Vec<u32>>,
     #[serde(default)]
     costs: BTreeMap<Spanned<String>, u32>,
     latency_weight: Option<u32>,
@@ -102,6 +103,7 @@ impl Target {
         target.fused_glsl_fma = profile.fused_glsl_fma.unwrap_or(target.fused_glsl_fma);
         target.push_constant_limit = profile.push_constant_limit.unwrap_or(target.push_constant_limit);
         target.global_offset = profile.global_offset.unwrap_or(target.global_offset);
+        target.sub_group_sizes = profile.sub_group_sizes.unwrap_or(target.sub_group_sizes);
         Ok(target)
     }
 

@@ -54,6 +54,9 @@ pub struct Target {
     /// Vulkan: whether every kernel takes a global offset, and not only those that ask for it.
     #[serde(default)]
     pub global_offset: bool,
+    /// The sizes of sub-group that a kernel may ask for. None stands for not known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sub_group_sizes: Vec<u32>,
     /// Costs that replace the built-in ones, by the operations' printed names.
     pub costs: BTreeMap<String, u32>,
     /// What each unit of latency on an expression's longest path adds to its cost. At 0, only size counts.
@@ -100,6 +103,7 @@ impl Target {
             accurate: Vec::new(),
             push_constant_limit: 128,
             global_offset: false,
+            sub_group_sizes: Vec::new(),
             costs: BTreeMap::new(),
             latency_weight: 0,
             latencies: BTreeMap::new(),

@@ -1,7 +1,9 @@
 //! The passes from the `llvm` dialect to the `spv` dialect that both targets share.
 
 pub(crate) mod builtins;
+pub(crate) mod calls;
 pub(crate) mod constructs;
+pub(crate) mod device;
 pub(crate) mod integers;
 pub(crate) mod interface;
 pub(crate) mod intrinsics;
@@ -10,3 +12,4 @@ pub(crate) mod operations;
 pub(crate) mod pointers;
 pub(crate) mod prepare;
 pub mod requirements;
+pub(crate) mod triples;

@@ -6,6 +6,7 @@ use spirula_core::{Module, Result, Vocabulary};
 use spirula_llvm::DataLayout;
 use spirula_spv::{Target, execution_mode};
 
+use super::InputOptions;
 use crate::note::Note;
 use crate::rewrite::Rewriting;
 
@@ -22,13 +23,23 @@ pub struct Session<'a> {
     pub explain: bool,
     /// Whether each pass's contract is checked. The standard pipeline on a whole input keeps them without that.
     pub checks_contracts: bool,
+    /// What the user says of the input.
+    pub input: InputOptions,
     notes: Mutex<Vec<Note>>,
 }
 
 impl<'a> Session<'a> {
     /// A session that optimises and does not explain.
     pub fn new(target: &'a Target, rewriting: &'a Rewriting) -> Session<'a> {
-        Session { target, rewriting, optimize: true, explain: false, checks_contracts: true, notes: Mutex::default() }
+        Session {
+            target,
+            rewriting,
+            optimize: true,
+            explain: false,
+            checks_contracts: true,
+            input: InputOptions::default(),
+            notes: Mutex::default(),
+        }
     }
 
     /// How generic passes measure the memory of `module`, and spell the accesses that they make.

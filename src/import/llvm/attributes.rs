@@ -12,7 +12,7 @@ use super::{Importer, text};
 use crate::import::common;
 
 /// The attributes that are kept. Those that calls use come first: see [`OF_CALLS`] and [`OF_INTRINSICS`].
-const KEPT: [&str; 14] = [
+const KEPT: [&str; 16] = [
     "byval",
     "sret",
     "align",
@@ -27,6 +27,8 @@ const KEPT: [&str; 14] = [
     "noinline",
     "optnone",
     "memory",
+    "byref",
+    "noreturn",
 ];
 const OF_CALLS: std::ops::Range<usize> = 0..2;
 const OF_INTRINSICS: std::ops::Range<usize> = 2..3;
@@ -108,7 +110,8 @@ impl Importer<'_> {
             let Some(position) = self.attribute_kinds.0.iter().position(|&kept| kept == kind) else { continue };
             let number = || unsafe { LLVMGetEnumAttributeValue(attribute) };
             entries.push(match KEPT[position] {
-                name @ ("byval" | "sret") => {
+                "byref" | "noreturn" if self.architecture.is_none() => continue,
+                name @ ("byval" | "sret" | "byref") => {
                     (name, cx.type_attribute(self.ty(unsafe { LLVMGetTypeAttributeValue(attribute) })?))
                 }
                 name @ ("align" | "dereferenceable") => (name, cx.int_attribute(number().min(i64::MAX as u64) as i64)),

@@ -1,12 +1,13 @@
 //! A function's blocks, values and edges. Phis become block arguments.
 
-use llvm_sys::LLVMOpcode::LLVMPHI;
+use llvm_sys::LLVMOpcode::{LLVMCall, LLVMInvoke, LLVMLandingPad, LLVMPHI, LLVMResume};
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMMetadataRef, LLVMValueRef};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirula_core::{Block, Body, Edge, Error, Location, Op, Region, Result, Value};
+use spirula_llvm as llvm;
 
 use super::{Importer, linked, text};
 
@@ -22,6 +23,8 @@ pub(super) struct BodyImporter<'i, 'a> {
     stand_ins: Option<Block>,
     phis: Vec<(LLVMValueRef, Block, usize)>,
     last_location: (LLVMMetadataRef, Location),
+    /// What ends the block at hand, if that ended with an `invoke`.
+    pending_jump: Option<Op>,
 }
 
 impl<'i, 'a> BodyImporter<'i, 'a> {
@@ -35,6 +38,7 @@ impl<'i, 'a> BodyImporter<'i, 'a> {
             stand_ins: None,
             phis: Vec::new(),
             last_location: (std::ptr::null_mut(), Location::UNKNOWN),
+            pending_jump: None,
         }
     }
 
@@ -58,6 +62,7 @@ impl<'i, 'a> BodyImporter<'i, 'a> {
                 let imported = self.phi_or_operation(instruction, block, location);
                 ops.extend(imported.map_err(|error| self.blame(error, instruction))?);
             }
+            ops.extend(self.pending_jump.take());
             *self.body.ops_mut(block) = ops.clone();
             ops.clear();
         }
@@ -70,12 +75,33 @@ impl<'i, 'a> BodyImporter<'i, 'a> {
     #[inline]
     fn phi_or_operation(&mut self, instruction: LLVMValueRef, block: Block, location: Location) -> Result<Option<Op>> {
         let opcode = unsafe { LLVMGetInstructionOpcode(instruction) };
-        if opcode != LLVMPHI {
+        if matches!(opcode, LLVMInvoke | LLVMLandingPad | LLVMResume) && self.importer.architecture.is_some() {
+            return self.without_unwinding(instruction, location);
+        } else if opcode != LLVMPHI {
             return self.operation(instruction, opcode, location);
         }
         self.phis.push((instruction, block, self.body.arguments(block).len()));
         self.add_argument(block, instruction)?;
         Ok(None)
+    }
+
+    /// A panic traps and a `throw` is refused, so nothing unwinds: an `invoke` is a call, and a landing pad is never reached.
+    #[cold]
+    fn without_unwinding(&mut self, instruction: LLVMValueRef, location: Location) -> Result<Option<Op>> {
+        match unsafe { LLVMGetInstructionOpcode(instruction) } {
+            LLVMInvoke => {
+                let jump = self.body.create_op(llvm::Br, &[], &[], location);
+                self.body.set_edges(jump, [Edge::new(self.blocks[&unsafe { LLVMGetNormalDest(instruction) }], &[])]);
+                self.pending_jump = Some(jump);
+                self.operation(instruction, LLVMCall, location)
+            }
+            LLVMLandingPad => {
+                let nothing = self.importer.cx.poison(self.importer.type_of(instruction)?);
+                self.define(instruction, nothing);
+                Ok(None)
+            }
+            _ => Ok(Some(self.body.create_op(llvm::Unreachable, &[], &[], location))),
+        }
     }
 
     fn add_argument(&mut self, block: Block, source: LLVMValueRef) -> Result<()> {

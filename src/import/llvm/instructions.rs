@@ -7,6 +7,7 @@ use llvm_sys::{LLVMAtomicOrdering, LLVMTypeKind};
 use smallvec::SmallVec;
 use spirula_core::{Attribute, Error, Flags, Location, Op, OpKind, Result, Type};
 use spirula_llvm as llvm;
+use spirula_passes::Architecture;
 
 use super::body::BodyImporter;
 use super::symbols::is_intrinsic;
@@ -195,6 +196,9 @@ impl BodyImporter<'_, '_> {
     fn call(&mut self, call: LLVMValueRef) -> Result<Option<(OpKind, Attribute)>> {
         let (callee, count) = unsafe { (LLVMGetCalledValue(call), LLVMGetNumArgOperands(call)) };
         let argument = |index| unsafe { LLVMGetOperand(call, index) };
+        if !unsafe { LLVMIsAInlineAsm(callee) }.is_null() {
+            return self.importer.inline_assembly(callee, call).map(|()| None);
+        }
         if unsafe { LLVMIsAFunction(callee) }.is_null() || !is_intrinsic(callee) {
             check_bundles(call)?;
             self.push(callee)?;
@@ -231,6 +235,21 @@ fn check_bundles(call: LLVMValueRef) -> Result<()> {
 }
 
 impl Importer<'_> {
+    /// Refuses it, unless it is empty: that only keeps a host's optimiser from moving code, as Rust's `black_box` does.
+    fn inline_assembly(&self, assembly: LLVMValueRef, call: LLVMValueRef) -> Result<()> {
+        let code = text::counted(|length| unsafe { LLVMGetInlineAsmAsmString(assembly, length) });
+        let is_void = unsafe { LLVMGetTypeKind(LLVMTypeOf(call)) } == LLVMTypeKind::LLVMVoidTypeKind;
+        match self.architecture {
+            Some(_) if code.trim().is_empty() && is_void => Ok(()),
+            Some(Architecture::Nvptx) => {
+                let first = code.split_whitespace().next().unwrap_or_default();
+                Err(Error::unsupported(format!("inline PTX is not supported: `{first}`"))
+                    .with_help("use an NVVM intrinsic or a function of libdevice instead"))
+            }
+            _ => Err(common::inline_assembly()),
+        }
+    }
+
     /// The flags and attributes of a `getelementptr` instruction or constant.
     #[inline]
     pub(super) fn address_details(&mut self, address: LLVMValueRef) -> Result<(Flags, Attribute)> {

@@ -18,9 +18,11 @@ mod types;
 
 use std::sync::Arc;
 
+use llvm_sys::core::LLVMGetTarget;
 use llvm_sys::prelude::{LLVMMetadataRef, LLVMTypeRef, LLVMValueRef};
 use rustc_hash::FxHashMap;
 use spirula_core::{Attribute, Context, Module, Name, Result, Type, Value};
+use spirula_passes::Architecture;
 
 use self::reader::Reader;
 use self::symbols::Symbol;
@@ -58,6 +60,8 @@ pub(crate) fn import_llvm(cx: &Context, name: &str, bytes: &[u8]) -> Result<Modu
 struct Importer<'a> {
     cx: &'a Context,
     reader: &'a Reader,
+    /// The module's target, if that is not SPIR.
+    architecture: Option<Architecture>,
     attribute_kinds: attributes::AttributeKinds,
     types: FxHashMap<LLVMTypeRef, Nested<Type>>,
     constants: FxHashMap<LLVMValueRef, Nested<Value>>,
@@ -76,6 +80,7 @@ impl<'a> Importer<'a> {
         Importer {
             cx,
             reader,
+            architecture: Architecture::of(&text::terminated(unsafe { LLVMGetTarget(reader.module) })),
             attribute_kinds: attributes::AttributeKinds::new(),
             types: FxHashMap::default(),
             constants: FxHashMap::default(),

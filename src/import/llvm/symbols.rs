@@ -1,15 +1,26 @@
 //! The module and its globals, functions and aliases.
 
-use llvm_sys::LLVMCallConv::LLVMSPIRKERNELCallConv;
+use llvm_sys::LLVMCallConv::{self, *};
 use llvm_sys::LLVMLinkage::*;
 use llvm_sys::core::*;
 use llvm_sys::prelude::LLVMValueRef;
-use spirula_core::{Error, Function, Global, Linkage, Module, Name, Result};
+use spirula_core::{Error, ErrorKind, Function, Global, Linkage, Module, Name, Result, Type};
 
 use super::body::BodyImporter;
 use super::{Importer, linked, text};
 use crate::import::common::{self, Nested};
 use crate::import::special;
+
+const KERNEL_CONVENTIONS: [LLVMCallConv; 3] = [LLVMSPIRKERNELCallConv, LLVMPTXKernelCallConv, LLVMAMDGPUKERNELCallConv];
+const SHADER_CONVENTIONS: [LLVMCallConv; 7] = [
+    LLVMAMDGPUVSCallConv,
+    LLVMAMDGPUGSCallConv,
+    LLVMAMDGPUPSCallConv,
+    LLVMAMDGPUCSCallConv,
+    LLVMAMDGPUHSCallConv,
+    LLVMAMDGPULSCallConv,
+    LLVMAMDGPUESCallConv,
+];
 
 /// A global or function, and its name in the imported module.
 #[derive(Clone, Copy)]
@@ -33,7 +44,9 @@ impl Importer<'_> {
     ) -> Result<Module> {
         let (cx, source) = (self.cx, self.reader.module);
         let mut module = unsafe {
-            if !text::counted_bytes(|length| LLVMGetModuleInlineAsm(source, length)).trim_ascii().is_empty() {
+            // What a host's assembly defines is an undefined function like any other.
+            let assembly = text::counted_bytes(|length| LLVMGetModuleInlineAsm(source, length));
+            if !assembly.trim_ascii().is_empty() && self.architecture.is_none() {
                 return Err(common::inline_assembly());
             }
             if let Some(first) = linked(LLVMGetFirstGlobalIFunc(source), LLVMGetNextGlobalIFunc).next() {
@@ -45,7 +58,11 @@ impl Importer<'_> {
         let Symbols { globals, functions, lists } = self.declare_symbols()?;
         for Symbol { source, name } in globals {
             let location = self.global_location(source);
-            let imported = self.global(source, name);
+            let imported = self.global(source, name).or_else(|error| {
+                let mut declaration = Global::new(name, Type::I8, self.type_of(source)?);
+                declaration.attributes = self.defer(error)?;
+                Ok::<_, Error>(declaration)
+            });
             let mut global = imported.map_err(|error| error.at_location(cx, location).in_symbol(cx.text(name)))?;
             global.location = location;
             module.add_global(global)?;
@@ -130,20 +147,40 @@ impl Importer<'_> {
     pub(super) fn function(&mut self, Symbol { source, name }: Symbol) -> Result<Function> {
         // Where a cycle of metadata is cut must not depend on the functions that this thread imported before.
         self.nodes = Default::default();
-        let (cx, location) = (self.cx, self.function_location(source));
-        let imported = self.unlocated_function(source, name);
+        let (cx, mut location) = (self.cx, self.function_location(source));
+        let imported = self.unlocated_function(source, name).or_else(|error| {
+            if has_convention(source, &KERNEL_CONVENTIONS) || has_convention(source, &SHADER_CONVENTIONS) {
+                return Err(error);
+            }
+            location = error.place().map_or(location, |at| cx.location(cx.name(&at.file), at.line, at.column));
+            let ty = self.ty(unsafe { LLVMGlobalGetValueType(source) }).unwrap_or(cx.function_type(Type::VOID, &[]));
+            let mut declaration = Function::new(name, ty);
+            declaration.attributes = self.defer(error)?;
+            Ok(declaration)
+        });
         let mut function = imported.map_err(|error| error.at_location(cx, location).in_symbol(cx.text(name)))?;
         function.location = location;
         Ok(function)
+    }
+
+    /// The attributes of a declaration that stands for what could not be imported, unless `error` cannot wait.
+    fn defer(&self, error: Error) -> Result<spirula_core::Attribute> {
+        if self.architecture.is_some() && error.kind() == ErrorKind::Unsupported {
+            return Ok(common::deferred(self.cx, &error));
+        }
+        Err(error)
     }
 
     fn unlocated_function(&mut self, source: LLVMValueRef, name: Name) -> Result<Function> {
         if unsafe { LLVMHasPrefixData(source) != 0 || LLVMHasPrologueData(source) != 0 } {
             return Err(Error::unsupported("a function's prefix or prologue data has no form in SPIR-V"));
         }
+        if has_convention(source, &SHADER_CONVENTIONS) {
+            return Err(common::shader_stage());
+        }
         let mut function = Function::new(name, self.ty(unsafe { LLVMGlobalGetValueType(source) })?);
         function.linkage = linkage(source);
-        function.is_kernel = unsafe { LLVMGetFunctionCallConv(source) } == LLVMSPIRKERNELCallConv as u32;
+        function.is_kernel = has_convention(source, &KERNEL_CONVENTIONS);
         let attributes = self.function_attributes(source)?;
         function.attributes = self.with_attachments(attributes, source, LLVMGlobalCopyAllMetadata)?;
         if unsafe { LLVMIsDeclaration(source) } == 0 {
@@ -151,6 +188,11 @@ impl Importer<'_> {
         }
         Ok(function)
     }
+}
+
+fn has_convention(function: LLVMValueRef, conventions: &[LLVMCallConv]) -> bool {
+    let own = unsafe { LLVMGetFunctionCallConv(function) };
+    conventions.iter().any(|&convention| convention as u32 == own)
 }
 
 /// LLVM reserves the prefix, also for intrinsics that this version does not know.

@@ -151,8 +151,11 @@ impl<'s> Importer<'_, 's> {
     fn kernel_metadata(&mut self, function: Operation<'s>) -> Result<Attribute> {
         let (cx, mut entries) = (self.cx, Vec::new());
         for key in KERNEL_METADATA {
-            let numbers =
-                function.attribute(key).and_then(|sizes| sizes.numbers().or_else(|| Some(vec![sizes.integer()?])));
+            let known = || function.attribute("gpu.known_block_size").filter(|_| key == "reqd_work_group_size");
+            let numbers = function
+                .attribute(key)
+                .or_else(known)
+                .and_then(|sizes| sizes.numbers().or_else(|| Some(vec![sizes.integer()?])));
             entries.extend(numbers.map(|numbers| (key, self.numbers(&numbers))));
         }
         if let Some(hint) = function.attribute("vec_type_hint").map(handles::Attribute::printed)

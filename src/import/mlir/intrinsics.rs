@@ -42,6 +42,9 @@ impl<'s> Importer<'_, 's> {
         stem: &str,
         mut operands: Operands,
     ) -> Result<Imported> {
+        if stem.starts_with("gpu.") {
+            return self.gpu_operation(operation, stem, operands);
+        }
         let cx = self.cx;
         let mut immediate = |key| {
             let Some(attribute) = operation.attribute(key) else { return Ok(None) };
@@ -84,7 +87,7 @@ impl<'s> Importer<'_, 's> {
         Ok(self.intrinsic(call, stem, common::with_parameters(self.cx, Attribute::EMPTY, &parameters), operands))
     }
 
-    fn intrinsic(
+    pub(super) fn intrinsic(
         &mut self,
         operation: Operation<'s>,
         stem: &str,

@@ -7,9 +7,11 @@ mod attributes;
 mod body;
 mod constants;
 mod conversion;
+mod gpu;
 mod handles;
 mod initializers;
 mod intrinsics;
+mod memrefs;
 mod operations;
 mod private_memory;
 mod session;
@@ -19,6 +21,7 @@ mod types;
 
 use rustc_hash::FxHashMap;
 use spirula_core::{Attribute, Context, Error, Flags, Location, Module, Result, Type, Value, verify};
+use spirula_passes::Architecture;
 
 use self::handles::Operation;
 use self::session::Session;
@@ -45,13 +48,20 @@ pub(crate) fn import_live_module(cx: &Context, module: &melior::ir::Module<'_>) 
 }
 
 fn import<'s>(cx: &Context, session: &'s Session, top: Operation<'s>) -> Result<Module> {
-    let (top, units) = conversion::device_code(top)?;
+    let (top, units) = conversion::device_code(session, top)?;
     let target = |key| units.iter().chain([&top]).find_map(|unit| unit.attribute(key));
     let text = |key| target(key).and_then(handles::Attribute::text);
-    let layout =
-        text("llvm.data_layout").or_else(|| Some(syntax::data_layout(&target("dlti.dl_spec")?.printed()).into()));
-    let mut module =
-        common::new_module(cx, &text("llvm.target_triple").unwrap_or_default(), &layout.unwrap_or_default())?;
+    let (triple, layout) = (
+        text("llvm.target_triple").unwrap_or_default(),
+        text("llvm.data_layout").or_else(|| Some(syntax::data_layout(&target("dlti.dl_spec")?.printed()).into())),
+    );
+    // The higher dialects are lowered with SPIR's conventions, whatever their host or device was meant to be.
+    let is_lowered_here = |&unit: &Operation<'s>| !conversion::higher_operations(unit).is_empty();
+    let mut module = if Architecture::of(&triple).is_some() && units.iter().any(is_lowered_here) {
+        common::new_module(cx, "", "")?
+    } else {
+        common::new_module(cx, &triple, &layout.unwrap_or_default())?
+    };
     if target("llvm.module_asm").is_some_and(|lines| lines.items().is_none_or(|lines| !lines.is_empty())) {
         return Err(common::inline_assembly());
     }
@@ -59,11 +69,13 @@ fn import<'s>(cx: &Context, session: &'s Session, top: Operation<'s>) -> Result<
         if unit.children().any(|symbol| symbol.location().has_debug_info()) {
             common::keep_lines(&mut module);
         }
+        let memrefs = memrefs::of_kernels(unit);
         let converted = conversion::to_llvm_dialect(session, &module, unit)?;
         let mut importer = Importer {
             cx,
             session,
             was_converted: converted.is_some(),
+            memrefs,
             symbols: FxHashMap::default(),
             types: FxHashMap::default(),
             attributes: FxHashMap::default(),
@@ -82,6 +94,7 @@ struct Importer<'a, 's> {
     session: &'s Session,
     /// Whether the unit came from higher dialects, whose conventions differ from LLVM's.
     was_converted: bool,
+    memrefs: memrefs::MemRefs<'s>,
     /// The address that each symbol stands for, by its name in MLIR.
     symbols: FxHashMap<&'s [u8], Value>,
     types: FxHashMap<handles::Type<'s>, Nested<Type>>,

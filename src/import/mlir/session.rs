@@ -15,7 +15,7 @@ use crate::import::budget;
 use crate::import::guard::DAMAGE_HELP;
 
 /// The dialects that an input may use. MLIR loads each when the parser first meets it.
-const DIALECTS: [unsafe extern "C" fn() -> MlirDialectHandle; 13] = [
+const DIALECTS: [unsafe extern "C" fn() -> MlirDialectHandle; 14] = [
     mlirGetDialectHandle__affine__,
     mlirGetDialectHandle__arith__,
     mlirGetDialectHandle__cf__,
@@ -23,6 +23,7 @@ const DIALECTS: [unsafe extern "C" fn() -> MlirDialectHandle; 13] = [
     mlirGetDialectHandle__func__,
     mlirGetDialectHandle__gpu__,
     mlirGetDialectHandle__index__,
+    mlirGetDialectHandle__linalg__,
     mlirGetDialectHandle__llvm__,
     mlirGetDialectHandle__math__,
     mlirGetDialectHandle__memref__,
@@ -32,7 +33,7 @@ const DIALECTS: [unsafe extern "C" fn() -> MlirDialectHandle; 13] = [
 ];
 
 /// The passes that `conversion` names.
-const PASSES: [unsafe extern "C" fn(); 22] = [
+const PASSES: [unsafe extern "C" fn(); 25] = [
     mlirRegisterArithArithExpandOpsPass,
     mlirRegisterConversionArithToLLVMConversionPass,
     mlirRegisterConversionConvertControlFlowToLLVMPass,
@@ -48,6 +49,9 @@ const PASSES: [unsafe extern "C" fn(); 22] = [
     mlirRegisterConversionReconcileUnrealizedCastsPass,
     mlirRegisterConversionSCFToControlFlowPass,
     mlirRegisterConversionUBToLLVMConversionPass,
+    mlirRegisterGPUGpuKernelOutliningPass,
+    mlirRegisterGPUGpuLaunchSinkIndexComputationsPass,
+    mlirRegisterLinalgConvertLinalgToLoopsPass,
     mlirRegisterMathMathExpandOpsPass,
     mlirRegisterMemRefExpandOpsPass,
     mlirRegisterMemRefExpandStridedMetadataPass,
@@ -140,10 +144,21 @@ impl Session {
         Attribute::unless_null(attribute)
     }
 
+    /// The same of a text that the importer made up.
+    pub(super) fn attribute(&self, text: &str) -> Result<Attribute<'_>> {
+        self.parse_attribute(text).ok_or_else(|| Error::internal(format!("MLIR cannot parse `{text}`")))
+    }
+
+    /// Lets the importer make operations of the dialects `cf`, `func` and `memref`, which the input may not use.
+    pub(super) fn load_own_dialects(&self) {
+        for dialect in [mlirGetDialectHandle__cf__, mlirGetDialectHandle__func__, mlirGetDialectHandle__memref__] {
+            unsafe { mlirDialectHandleLoadDialect(dialect(), self.context) };
+        }
+    }
+
     /// Runs passes that only take a `func.func` on any kind of function, by lending its body to one.
     pub(super) fn run_as_func(&self, pipeline: &str, function: Operation<'_>) -> Result<()> {
-        unsafe { mlirDialectHandleLoadDialect(mlirGetDialectHandle__func__(), self.context) };
-        let borrower = self.own(take_over(function, "func.func"));
+        let borrower = self.own(function.hand_over("func.func").0);
         // The terminators are of the wrong kind until the body is back.
         let result = self.run_passes(pipeline, borrower, false);
         function.regions().zip(borrower.regions()).for_each(|(own, lent)| unsafe { mlirRegionTakeBody(own.0, lent.0) });
@@ -178,7 +193,7 @@ impl Session {
 
     /// A new `builtin.module`, which takes over what the module `from` holds.
     pub(super) fn rehouse(&self, from: Operation<'_>) -> Operation<'_> {
-        self.own(take_over(from, "builtin.module"))
+        self.own(from.hand_over("builtin.module").0)
     }
 
     /// The same as a `gpu.module`, inside the `builtin.module` in which MLIR looks for the data layout.
@@ -186,27 +201,11 @@ impl Session {
         unsafe {
             mlirDialectHandleLoadDialect(mlirGetDialectHandle__gpu__(), self.context);
             let (parent, kernels) =
-                (mlirModuleCreateEmpty(from.location().0), Operation::of(take_over(from, "gpu.module")));
+                (mlirModuleCreateEmpty(from.location().0), Operation::of(from.hand_over("gpu.module").0));
             self.own(mlirModuleGetOperation(parent));
             mlirBlockAppendOwnedOperation(mlirModuleGetBody(parent), kernels.0);
             kernels.set_attribute("sym_name", Attribute::of(mlirStringAttrGet(self.context, string("kernels"))));
             kernels
-        }
-    }
-
-    /// Puts an operation called `name`, with the same operands and results and no attributes, in the place of `old`.
-    /// No handle to `old` or its results may be used afterwards.
-    pub(super) fn rename(&self, old: Operation<'_>, name: &str) {
-        let operands: Vec<_> = old.operands().map(|operand| operand.0).collect();
-        let types: Vec<_> = old.results().map(|result| result.ty().0).collect();
-        unsafe {
-            let mut state = mlirOperationStateGet(string(name), old.location().0);
-            mlirOperationStateAddOperands(&mut state, operands.len() as isize, operands.as_ptr());
-            mlirOperationStateAddResults(&mut state, types.len() as isize, types.as_ptr());
-            let new = Operation::of(mlirOperationCreate(&mut state));
-            mlirBlockInsertOwnedOperationBefore(mlirOperationGetBlock(old.0), old.0, new.0);
-            old.results().zip(new.results()).for_each(|(old, new)| mlirValueReplaceAllUsesOfWith(old.0, new.0));
-            mlirOperationDestroy(old.0);
         }
     }
 
@@ -237,16 +236,6 @@ impl Session {
             (cause, Some(place)) => Error::new(kind, cause).at(place),
             (cause, None) => Error::new(kind, cause),
         }
-    }
-}
-
-/// A new operation called `kind`, with the blocks of `from`.
-fn take_over(from: Operation<'_>, kind: &str) -> MlirOperation {
-    unsafe {
-        let (mut state, region) = (mlirOperationStateGet(string(kind), from.location().0), mlirRegionCreate());
-        from.regions().take(1).for_each(|body| mlirRegionTakeBody(region, body.0));
-        mlirOperationStateAddOwnedRegions(&mut state, 1, &region);
-        mlirOperationCreate(&mut state)
     }
 }
 

@@ -13,7 +13,7 @@ use crate::import::special::{self, Structor};
 /// What only a host's linker reads.
 const LEFT_OUT: [&str; 3] = ["llvm.comdat", "llvm.linker_options", "llvm.module_flags"];
 
-fn symbol_name(operation: Operation<'_>) -> &[u8] {
+pub(super) fn symbol_name(operation: Operation<'_>) -> &[u8] {
     operation.attribute("sym_name").and_then(Attribute::bytes).unwrap_or_default()
 }
 
@@ -172,6 +172,11 @@ impl<'s> Importer<'_, 's> {
         if let Some(align @ 1..) = source.number("alignment") {
             global.attributes = cx.dictionary(&[("align", cx.int_attribute(align))]);
         }
+        // Each `gpu.module` declares the dynamic shared memory that it uses.
+        let is_declared = |other: &Global| other.initializer.is_none() && other.pointer_type == global.pointer_type;
+        if global.initializer.is_none() && module.global(name).is_some_and(is_declared) {
+            return Ok(());
+        }
         module.add_global(global)
     }
 
@@ -206,6 +211,7 @@ impl<'s> Importer<'_, 's> {
         (function.linkage, function.location) = (self.linkage(source), self.location(source));
         function.is_kernel = is_kernel(source);
         function.attributes = self.function_attributes(source, &is_kept)?;
+        self.describe_memrefs(source, &mut function);
         function.body = definition(source).map(|region| BodyImporter::new(self).import(region, &bound)).transpose()?;
         if let Some(body) = function.body.as_mut().filter(|_| self.was_converted) {
             private_memory::restore(cx, body)?;

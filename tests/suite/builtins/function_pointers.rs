@@ -2,10 +2,10 @@
 
 use spirula::Target;
 
-use crate::support::{HEADER, Launch, allowing, compile_for, refusal, run};
+use crate::support::{HEADER, Launch, allowing, compile_for, run};
 
 #[test]
-fn calls_go_through_choices_and_tables_if_the_extension_is_allowed() {
+fn calls_go_through_choices_and_tables_with_the_extension_and_without() {
     let text = format!(
         "{HEADER}@table = internal addrspace(1) constant [2 x ptr] [ptr @double, ptr @add_id]
         declare i64 @_Z13get_global_idj(i32)
@@ -34,7 +34,9 @@ fn calls_go_through_choices_and_tables_if_the_extension_is_allowed() {
           ret void
         }}"
     );
-    let output = compile_for(&allowing("+SPV_INTEL_function_pointers"), &text);
-    assert_eq!(run(&output, Launch::new("k").global_size(&[2]).buffer(&[5_u64, 7])).get::<u64>(0), [10, 15]);
-    assert!(refusal(&Target::default(), text).message().contains("SPV_INTEL_function_pointers"));
+    for target in [allowing("+SPV_INTEL_function_pointers"), Target::default()] {
+        let output = compile_for(&target, &text);
+        assert_eq!(run(&output, Launch::new("k").global_size(&[2]).buffer(&[5_u64, 7])).get::<u64>(0), [10, 15]);
+        assert_eq!(output.assembly().unwrap().contains("FunctionPointerCall"), !target.extensions.is_empty());
+    }
 }

@@ -206,7 +206,7 @@ fn a_refusal_has_its_place_and_cause() {
         ("\nllvm.func @f(vector<[4]xi8>)".into(), 2, "has no form"),
         ("\nllvm.mlir.global @g(dense<1> : tensor<3xi8>) : !llvm.array<4 x i8>".into(), 2, "not a constant of type"),
         ("\nllvm.mlir.global @g(dense<1> : tensor<4000000000xi8>) : !llvm.array<4000000000 x i8>".into(), 2, "limit"),
-        ("module attributes {llvm.target_triple = \"x86_64-linux\"} {}".into(), 0, "not for SPIR-V"),
+        ("module attributes {llvm.target_triple = \"x86_64-linux\"} {}".into(), 0, "--kernel"),
     ] {
         let error = refusal(&Target::default(), &source);
         assert!(error.to_string().contains(cause), "{source}\n{error}");

@@ -6,6 +6,9 @@
 mod llvm;
 #[cfg(feature = "mlir")]
 mod mlir;
+mod programs;
+#[cfg(feature = "llvm")]
+mod recipes;
 
 use std::process::Command;
 

@@ -58,7 +58,7 @@ fn a_struct_passed_by_value_is_a_copy() {
 
 #[test]
 fn calls_that_spirv_lacks_are_refused() {
-    let mutual = "define spir_func void @a() {\ncall spir_func void @b()\nret void\n}\ndefine spir_func void @b() {\ncall spir_func void @a()\nret void\n}";
+    let mutual = "define spir_func void @a() {\ncall spir_func void @b()\nret void\n}\ndefine spir_func void @b() {\ncall spir_func void @a()\nfence acquire\nret void\n}";
     let variadic = "declare spir_func void @v(i32, ...)\ndefine spir_func void @f() {\ncall spir_func void (i32, ...) @v(i32 1, i32 2)\nret void\n}";
     let mismatched =
         "declare spir_func void @g(i32)\ndefine spir_func void @f() {\ncall spir_func void @g(i64 1)\nret void\n}";

@@ -9,7 +9,7 @@ use crate::manager::driver::Rewrite;
 /// The error for `what`, on a target without function pointers.
 pub(crate) fn needs_function_pointers(what: &str) -> Error {
     Error::unsupported(format!("{what} needs the extension SPV_INTEL_function_pointers")).with_help(
-        "call each possible function by its name under a switch, or pass --spirv-ext=+SPV_INTEL_function_pointers",
+        "take the address of each possible function in this module, or pass --spirv-ext=+SPV_INTEL_function_pointers",
     )
 }
 

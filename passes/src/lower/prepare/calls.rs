@@ -17,7 +17,7 @@ pub(super) fn refuse_recursion(module: &Module, graph: &SymbolGraph) -> Result<(
                 "the call to `@{}` is recursive, and a kernel has no call stack",
                 cx.text(callee)
             ))
-            .with_help("rewrite the recursion as a loop")
+            .with_help("run `lower-calls` first, which takes the recursion of the `llvm` dialect")
             .in_symbol(cx.text(caller));
             let calls_it = |&op: &Op| {
                 cx.is_call(body.kind(op))

@@ -27,6 +27,16 @@ pub(crate) fn prepare(module: &mut Module, session: &Session<'_>) -> Result<()> 
     calls::wrap_called_kernels(module, &graph)
 }
 
+/// Removes the blocks and symbols that nothing leads to, for the passes that come before [`prepare`].
+pub(crate) fn remove_unreachable(module: &mut Module, session: &Session<'_>) -> Result<()> {
+    for_each_body(module, session, |_, body| {
+        body.order_blocks(spirula_core::Region::ROOT);
+        Ok(())
+    })?;
+    remove_unused_symbols(module, &SymbolGraph::new(module), session.target);
+    Ok(())
+}
+
 /// Removes what the IR can say and the binary form cannot, and the symbols that lowering has left unused.
 pub(crate) fn finish(module: &mut Module, session: &Session<'_>) -> Result<()> {
     for_each_body(module, session, |scope, body| {
@@ -39,6 +49,7 @@ pub(crate) fn finish(module: &mut Module, session: &Session<'_>) -> Result<()> {
         Ok(())
     })?;
     remove_unused_symbols(module, &SymbolGraph::new(module), session.target);
+    super::calls::undefined::warn(module, session);
     Ok(())
 }
 

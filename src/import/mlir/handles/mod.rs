@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod attributes;
+mod editing;
 mod types;
 
 use std::borrow::Cow;
@@ -16,7 +17,7 @@ use std::marker::PhantomData;
 use mlir_sys::*;
 
 pub(crate) use self::attributes::Elements;
-pub(crate) use self::types::TypeClass;
+pub(crate) use self::types::{MemRefShape, TypeClass};
 
 macro_rules! handles {
     ($($name:ident($raw:ty);)*) => {$(
@@ -199,6 +200,13 @@ impl<'s> Block<'s> {
 impl<'s> Value<'s> {
     pub(crate) fn ty(self) -> Type<'s> {
         Type::of(unsafe { mlirValueGetType(self.0) })
+    }
+
+    pub(crate) fn users(self) -> impl Iterator<Item = Operation<'s>> {
+        let present = |each: MlirOpOperand| (!unsafe { mlirOpOperandIsNull(each) }).then_some(each);
+        let next = move |&each: &MlirOpOperand| present(unsafe { mlirOpOperandGetNextUse(each) });
+        std::iter::successors(present(unsafe { mlirValueGetFirstUse(self.0) }), next)
+            .map(|each| Operation::of(unsafe { mlirOpOperandGetOwner(each) }))
     }
 
     pub(crate) fn set_type(self, ty: Type<'s>) {

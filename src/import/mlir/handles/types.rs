@@ -30,6 +30,14 @@ pub(crate) enum TypeClass<'s> {
     Other,
 }
 
+/// What the type of a ranked memref fixes of its descriptor. `None` is a number that is known only at run time.
+pub(crate) struct MemRefShape<'s> {
+    pub(crate) element: Type<'s>,
+    pub(crate) offset: Option<i64>,
+    pub(crate) sizes: Vec<Option<i64>>,
+    pub(crate) strides: Vec<Option<i64>>,
+}
+
 impl<'s> Type<'s> {
     pub(crate) fn printed(self) -> String {
         printed(|append, all| unsafe { mlirTypePrint(self.0, append, all) })
@@ -89,6 +97,33 @@ impl<'s> Type<'s> {
     fn shape(self) -> Vec<i64> {
         unsafe {
             (0..mlirShapedTypeGetRank(self.0)).map(|axis| mlirShapedTypeGetDimSize(self.0, axis as isize)).collect()
+        }
+    }
+
+    /// The shape of a ranked memref whose layout has strides.
+    pub(crate) fn memref_shape(self) -> Option<MemRefShape<'s>> {
+        if !unsafe { mlirTypeIsAMemRef(self.0) } {
+            return None;
+        }
+        let (sizes, mut offset) = (self.shape(), 0);
+        let mut strides = vec![0; sizes.len()];
+        if unsafe { mlirMemRefTypeGetStridesAndOffset(self.0, strides.as_mut_ptr(), &mut offset) }.value == 0 {
+            return None;
+        }
+        let fixed = |number| (!unsafe { mlirShapedTypeIsDynamicStrideOrOffset(number) }).then_some(number);
+        Some(MemRefShape {
+            element: Type::of(unsafe { mlirShapedTypeGetElementType(self.0) }),
+            offset: fixed(offset),
+            sizes: sizes.into_iter().map(fixed).collect(),
+            strides: strides.into_iter().map(fixed).collect(),
+        })
+    }
+
+    /// The types of the parameters of a builtin function type.
+    pub(crate) fn inputs(self) -> Vec<Type<'s>> {
+        unsafe {
+            let count = if mlirTypeIsAFunction(self.0) { mlirFunctionTypeGetNumInputs(self.0) } else { 0 };
+            (0..count).map(|index| Type::of(mlirFunctionTypeGetInput(self.0, index))).collect()
         }
     }
 
