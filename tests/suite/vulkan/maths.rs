@@ -1,5 +1,11 @@
 //! Maths against OpenCL's: to the bit where the input says so, and else to the accuracy that the manual states.
 
+mod accuracy;
+mod choice;
+mod functions;
+mod real;
+mod worst_device;
+
 use super::{Shader, lavapipe};
 use crate::support::{Assembly, HEADER, Launch, clang, compile, run_all};
 
@@ -105,7 +111,13 @@ fn exact_functions_of_floats_agree_to_the_bit() {
 
 #[test]
 fn exact_functions_of_doubles_agree_to_the_bit() {
-    let expressions = [EXACT, &["as_int(convert_float_rtn(isnan(x) ? 0 : x))"]].concat();
+    let others = [
+        "as_int(convert_float_rtn(isnan(x) ? 0 : x))",
+        "isnormal(x) ? modf(x * 0x1p30, &w) : 0",
+        "isnormal(x) ? fract(x * 0x1p30, &w) : 0",
+        "fabs(x) < 0x1p30 ? convert_long_rte(x * 0x1p30) : 0",
+    ];
+    let expressions = [EXACT, &others].concat();
     let rows = rows(1000, |random| {
         let [x, y, z] = [0; 3].map(|_| f64::from_bits(random.u64(..) >> random.choice([0, 0, 0, 10]).unwrap()));
         let [a, b] = [0; 2].map(|_| (random.f64() - 0.5) * 2_f64.powi(random.i32(-26..18)));
@@ -121,18 +133,14 @@ fn exact_functions_of_doubles_agree_to_the_bit() {
 
 #[test]
 fn other_functions_have_the_same_special_values_and_are_close() {
-    let unary = "acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi degrees erf erfc exp exp2 \
-        exp10 expm1 floor lgamma log log2 log10 log1p radians rint round rsqrt sign sin sinh sinpi sqrt tanh tgamma trunc";
-    let binary = "atan2 atan2pi fdim fmax fmin hypot maxmag minmag pow";
+    let unary = "degrees radians sign";
+    let binary = "fdim fmax fmin maxmag minmag";
     let others = [
-        "pown(x, n)",
-        "rootn(x, n)",
-        "powr(fabs(x), y)",
+        "lgamma_r(x, &i), x > 0 || x != trunc(x) && isfinite(x) ? i : 0",
         "fract(x, &w)",
         "modf(x, &w)",
         "modf(x, &w), w",
         "sincos(x, &w), w",
-        "hypot(x * 1e30f, y * 1e30f) * 1e-30f",
         "length((float3)(x, y, z) * 1e-30f) * 1e30f",
         // Intel's runtime departs from the specification for zero and infinite vectors, and for an edge that is a NaN.
         "isnormal(x * x + y * y) ? normalize((float2)(x, y)).x : 0",

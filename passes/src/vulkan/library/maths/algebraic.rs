@@ -16,7 +16,7 @@ pub(super) fn divide<'c>(x: Term<'c>, y: Term<'c>) -> Term<'c> {
     let dividend = dividend * fading_power_of_two(x, difference - last_place);
 
     let (inverse, residue) = (reciprocal(divisor), |count| Pair::product(count, divisor).short_of(dividend));
-    let rough = (dividend * inverse).apply(glsl::RoundEven);
+    let rough = nearest_whole(dividend * inverse);
     let count = rough + (residue(rough) * inverse).apply(glsl::RoundEven);
     let excess = abs(residue(count)) * 2.0;
     let is_off = excess.gt(divisor) | (excess.eq(divisor) & is_odd(count));
@@ -25,6 +25,12 @@ pub(super) fn divide<'c>(x: Term<'c>, y: Term<'c>) -> Term<'c> {
     let (is_huge, vanishes) = (is_infinite(x) | is_zero(y), is_zero(x) | is_infinite(y));
     let magnitude = scaled(count, last_place).unless(is_huge, f64::INFINITY).unless(vanishes, 0.0);
     negated_if(magnitude, has_sign(x) ^ has_sign(y)).unless(is_nan(x) | is_nan(y) | (is_huge & vanishes), f64::NAN)
+}
+
+/// The quotient of two halves that have been widened. It is a midpoint between halves, or two ulp of a float from any.
+pub(super) fn divide_halves<'c>(x: Term<'c>, y: Term<'c>) -> Term<'c> {
+    let rough = x / y;
+    (Pair::of(x) / y).high.unless(is_zero(rough) | !is_finite(rough), rough)
 }
 
 /// A mantissa from 1 to 4, and half of the exponent that goes with it.
@@ -86,5 +92,6 @@ pub(super) fn hypot<'c>(x: Term<'c>, y: Term<'c>) -> Term<'c> {
     let largest = sides[0].1.combine(glsl::SMax, sides[1].1);
     let [a, b] = sides.map(|(mantissa, exponent)| mantissa * fading_power_of_two(x, exponent - largest));
     let length = scaled((Pair::product(a, a) + Pair::product(b, b)).sqrt().high, largest);
+    let length = length.unless(is_zero(x), abs(y)).unless(is_zero(y), abs(x));
     length.unless(is_nan(x) | is_nan(y), f64::NAN).unless(is_infinite(x) | is_infinite(y), f64::INFINITY)
 }

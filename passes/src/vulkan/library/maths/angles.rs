@@ -43,7 +43,11 @@ impl<'c> Angle<'c> {
     fn measured_in(self, unit: Unit) -> Term<'c> {
         match unit {
             Unit::Radians => (HALF_PI_PARTS.into_pair(self.quarters).times_exactly(self.quarters) + self.rest).high,
-            Unit::HalfTurns => (self.rest * INVERSE_PI + self.quarters * 0.5).high,
+            Unit::HalfTurns => {
+                // What stands in for a zero or an infinity leaves a rest, which must not move an exact result.
+                let is_exact = self.quarters.gt(0.0) & is_below_power(self.rest.high, -60);
+                (self.rest.unless(is_exact, 0.0) * INVERSE_PI + self.quarters * 0.5).high
+            }
         }
     }
 

@@ -84,7 +84,7 @@ pub(super) fn sinh(x: Term<'_>) -> Term<'_> {
 }
 
 pub(super) fn cosh(x: Term<'_>) -> Term<'_> {
-    hyperbolic(x, |power, inverse| power + inverse).unless(is_nan(x), x)
+    hyperbolic(x, |power, inverse| power + inverse).unless(is_tiny(x), 1.0).unless(is_nan(x), x)
 }
 
 pub(super) fn tanh(x: Term<'_>) -> Term<'_> {

@@ -170,7 +170,7 @@ pub(super) fn decompose(x: Term<'_>) -> (Term<'_>, Term<'_>) {
 pub(super) fn scaled<'c>(x: Term<'c>, exponent: Term<'c>) -> Term<'c> {
     let (layout, field) = (Layout::of(x), exponent_field(x) + exponent);
     // A subnormal number's bits count the smallest one, as do the low bits of a number whose last place is 1.
-    let count = with_field(x, (field - layout.least_exponent()).combine(glsl::SMax, 1)).apply(glsl::RoundEven);
+    let count = nearest_whole(with_field(x, (field - layout.least_exponent()).combine(glsl::SMax, 1)));
     let places = layout.precision - 1;
     let subnormal = with_top_word(count + 2_f64.powi(places), |top| top - ((layout.bias + places) << layout.shift));
     with_field(x, field).unless(field.lt(1), subnormal).unless(field.ge(layout.infinite_field()), f64::INFINITY)
@@ -190,13 +190,30 @@ pub(super) fn to_float<'c>(integer: Term<'c>, like: Term<'c>) -> Term<'c> {
     integer.convert(spv::ConvertSToF, like.ty)
 }
 
+/// The whole number nearest to `size`, which is not negative, or else the even one. The device's own rounding of a
+/// double is only as good as that of a float: lavapipe takes every number beyond `2^24` for whole.
+pub(super) fn nearest_whole(size: Term<'_>) -> Term<'_> {
+    if !is_double(size) {
+        return size.apply(glsl::RoundEven);
+    }
+    // The sum has no fraction, but may have been rounded either way.
+    let shifted = size + 2_f64.powi(52);
+    let (neighbour, is_odd) = (shifted - 2_f64.powi(52), (mantissa_words(shifted)[0] & 1).ne(0));
+    let gap = size - neighbour;
+    let is_off = abs(gap).gt(0.5) | (abs(gap).eq(0.5) & is_odd);
+    let nearest = neighbour.unless(is_off, neighbour + times_sign(size.like(1.0), gap));
+    is_below_power(size, 52).select(abs(nearest), size)
+}
+
+/// Infinities count as whole.
 pub(super) fn is_whole(x: Term<'_>) -> Term<'_> {
-    is_zero(x) | (x.apply(glsl::Trunc).eq(x) & !is_zero_or_subnormal(x))
+    is_zero(x) | (nearest_whole(abs(x)).eq(abs(x)) & !is_zero_or_subnormal(x))
 }
 
 /// Whether a whole number is odd.
 pub(super) fn is_odd(whole: Term<'_>) -> Term<'_> {
-    (whole * 0.5).apply(glsl::Trunc).ne(whole * 0.5)
+    let half = abs(whole) * 0.5;
+    nearest_whole(half).ne(half)
 }
 
 /// The half that is nearest to the float `x`. A device's conversion may round either way, so it gets an exact one.

@@ -130,9 +130,8 @@ fn magnitude_of_real_power<'c>(x: Term<'c>, y: Term<'c>) -> Term<'c> {
 }
 
 pub(super) fn pow<'c>(x: Term<'c>, y: Term<'c>) -> Term<'c> {
-    let is_integral = is_whole(y) | is_infinite(y);
-    let power = negated_if(magnitude_of_real_power(x, y), has_sign(x) & is_integral & is_finite(y) & is_odd(y));
-    power.unless(is_negative(x) & is_finite(x) & !is_integral, f64::NAN).unless(is_zero(y) | x.eq(1.0), 1.0)
+    let power = negated_if(magnitude_of_real_power(x, y), has_sign(x) & is_whole(y) & is_odd(y));
+    power.unless(is_negative(x) & is_finite(x) & !is_whole(y), f64::NAN).unless(is_zero(y) | x.eq(1.0), 1.0)
 }
 
 pub(super) fn powr<'c>(x: Term<'c>, y: Term<'c>) -> Term<'c> {

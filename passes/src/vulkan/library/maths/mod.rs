@@ -18,6 +18,7 @@ mod fields;
 mod logarithmic;
 mod pair;
 mod reduction;
+mod rounding;
 mod special;
 mod trigonometric;
 
@@ -50,6 +51,11 @@ const FORMULAS: &[(OpKind, Formula)] = &[
     (ocl::rsqrt, Unary(algebraic::rsqrt)),
     (ocl::cbrt, Unary(algebraic::cbrt)),
     (ocl::hypot, Binary(algebraic::hypot)),
+    (ocl::rint, Unary(rounding::rint)),
+    (ocl::trunc, Unary(rounding::trunc)),
+    (ocl::floor, Unary(rounding::floor)),
+    (ocl::ceil, Unary(rounding::ceil)),
+    (ocl::round, Unary(rounding::round)),
     (ocl::exp, Unary(exponential::exp)),
     (ocl::exp2, Unary(exponential::exp2)),
     (ocl::exp10, Unary(exponential::exp10)),
@@ -202,11 +208,11 @@ impl Routine {
     }
 }
 
-/// Halves are computed as floats. Rounding a quotient or a square root twice is harmless if both roundings are correct.
+/// Halves are computed as floats. Their quotients and square roots must be rounded correctly, which takes better ones.
 fn of_halves<'c>(kind: OpKind, operands: &[Term<'c>]) -> Term<'c> {
     let wide: Vec<Term<'c>> = operands.iter().map(|&operand| super::formats::widened(operand)).collect();
     fields::nearest_half(match kind {
-        spv::FDiv => algebraic::divide(wide[0], wide[1]),
+        spv::FDiv => algebraic::divide_halves(wide[0], wide[1]),
         ocl::sqrt => algebraic::rounded_sqrt(wide[0]),
         _ => wide[0].code.op(kind, Type::F32, &wide.iter().map(|operand| operand.value).collect::<Vec<_>>()),
     })

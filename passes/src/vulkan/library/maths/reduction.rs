@@ -35,7 +35,7 @@ impl<'c> Reduced<'c> {
 
     /// `|x| * π` radians. The rest is zero exactly if `2 x` is whole, or `x` is flushed.
     pub(super) fn of_half_turns(x: Term<'c>) -> Reduced<'c> {
-        let within_turn = multiply_add((abs(x) * 0.5).apply(glsl::RoundEven), -2.0, abs(x));
+        let within_turn = multiply_add(nearest_whole(abs(x) * 0.5), -2.0, abs(x));
         let quadrant = (within_turn * 2.0).apply(glsl::RoundEven);
         Reduced { quadrant: to_integer(quadrant), rest: Pair::of(multiply_add(quadrant, -0.5, within_turn)) * PI }
     }

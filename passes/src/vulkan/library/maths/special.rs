@@ -10,6 +10,7 @@ use super::fields::*;
 use super::logarithmic::precise_log;
 use super::pair::{Pair, reciprocal};
 use super::reduction::Reduced;
+use super::rounding::trunc;
 use crate::expression::Term;
 
 /// `erf x` for `|x|` up to a half.
@@ -68,6 +69,6 @@ pub(super) fn lgamma(x: Term<'_>) -> Term<'_> {
 
 pub(super) fn tgamma(x: Term<'_>) -> Term<'_> {
     let magnitude = Exponential::of(log_gamma(x)).rounded().unless(is_zero(x) | x.gt(256.0), f64::INFINITY);
-    let gamma = negated_if(magnitude, has_sign(x) & !is_odd(x.apply(glsl::Trunc)));
-    gamma.unless(is_nan(x) | (is_negative(x) & (is_whole(x) | is_infinite(x))), f64::NAN)
+    let gamma = negated_if(magnitude, has_sign(x) & !is_odd(trunc(x)));
+    gamma.unless(is_nan(x) | (is_negative(x) & is_whole(x)), f64::NAN)
 }
