@@ -35,6 +35,8 @@ struct Profile {
     sub_group_sizes: Option<Vec<u32>>,
     #[serde(default)]
     costs: BTreeMap<Spanned<String>, u32>,
+    disabled_rules: Option<Vec<String>>,
+    preferred_rules: Option<Vec<String>>,
     latency_weight: Option<u32>,
     #[serde(default)]
     latencies: BTreeMap<Spanned<String>, u32>,
@@ -94,6 +96,8 @@ impl Target {
         for (name, latency) in profile.latencies {
             target.latencies.insert(checked(name, &check_op)?, latency);
         }
+        target.disabled_rules = profile.disabled_rules.unwrap_or(target.disabled_rules);
+        target.preferred_rules = profile.preferred_rules.unwrap_or(target.preferred_rules);
         target.latency_weight = profile.latency_weight.unwrap_or(target.latency_weight);
         target.environment = profile.environment.unwrap_or(target.environment);
         target.max_version = profile.max_version.unwrap_or(target.max_version);

@@ -65,6 +65,12 @@ pub struct Target {
     /// The latencies of operations, by their printed names. Any other operation takes as long as it costs.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub latencies: BTreeMap<String, u32>,
+    /// The rewrite rules not to use. A name that no rule has is ignored, since users' rules come from other files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disabled_rules: Vec<String>,
+    /// The rewrite rules whose forms win whatever they cost, if they are legal. Unknown names are ignored here too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub preferred_rules: Vec<String>,
 }
 
 fn is_zero(number: &u32) -> bool {
@@ -107,6 +113,8 @@ impl Target {
             costs: BTreeMap::new(),
             latency_weight: 0,
             latencies: BTreeMap::new(),
+            disabled_rules: Vec::new(),
+            preferred_rules: Vec::new(),
         }
     }
 

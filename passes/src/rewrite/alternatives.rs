@@ -102,7 +102,7 @@ impl<'a> Engine<'a> {
         let built_in = BUILT_IN.iter().filter(move |file| is_wanted(file.0)).flat_map(|file| file.1.iter());
         let (rewriting, name) = (self.rewriting, self.cx.info(kind).name());
         let entries = rewriting.added().filter(move |_| sets.added).chain(built_in);
-        entries.filter(move |entry| entry.root == name && !entry.is_ban && rewriting.is_enabled(entry.name()))
+        entries.filter(move |entry| entry.root == name && !entry.is_ban && self.is_enabled(entry.name()))
     }
 
     /// Each with whether it was added.
@@ -110,7 +110,7 @@ impl<'a> Engine<'a> {
         let rewriting = self.rewriting;
         let added = rewriting.procedures.iter().filter(move |_| sets.added).map(|procedure| (&**procedure, true));
         let built_in = procedures::built_in().filter(move |_| sets.splitting).map(|procedure| (procedure, false));
-        added.chain(built_in).filter(move |(rule, _)| rule.roots().contains(&kind) && rewriting.is_enabled(rule.name()))
+        added.chain(built_in).filter(move |(rule, _)| rule.roots().contains(&kind) && self.is_enabled(rule.name()))
     }
 }
 

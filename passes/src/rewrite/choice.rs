@@ -83,7 +83,8 @@ impl<'a> Engine<'a> {
         let existing = form.existing(window);
         let is_unchanged = existing.last() == Some(&Some(window.steps.len() as u32 - 1));
         let adds_illegal = illegal.iter().any(|&step| existing[step as usize].is_none());
-        let is_dearer = old_cost.is_some_and(|old_cost| form.cost > old_cost);
+        let is_preferred = form.rules.iter().any(|rule| self.prefers(rule));
+        let is_dearer = !is_preferred && old_cost.is_some_and(|old_cost| form.cost > old_cost);
         if !is_unchanged && !adds_illegal && !is_dearer {
             (choice.form, choice.existing) = (Some(form), existing);
         }

@@ -19,7 +19,7 @@ use super::graph::Graph;
 use super::index::KindRules;
 use super::matcher::{Terms, search};
 use super::window::Window;
-use super::{KNOWN_BITS, Rewriting};
+use super::{FOLD_CONSTANTS, KNOWN_BITS, Rewriting};
 
 /// What an engine needs to know of a compilation.
 #[derive(Clone, Copy)]
@@ -28,6 +28,13 @@ pub(crate) struct Settings<'a> {
     pub(crate) rewriting: &'a Rewriting,
     pub(crate) optimize: bool,
     pub(crate) explain: bool,
+}
+
+impl Settings<'_> {
+    /// Whether neither the rules' settings nor the target turn `rule` off.
+    pub(crate) fn enables(&self, rule: &str) -> bool {
+        self.rewriting.is_enabled(rule) && !self.target.disabled_rules.iter().any(|name| name == rule)
+    }
 }
 
 /// What an elementwise operation with this result and these operands costs once it is split; `None` if it cannot be.
@@ -64,6 +71,7 @@ pub(crate) struct Engine<'a> {
 impl<'a> Engine<'a> {
     pub(crate) fn new(cx: &'a Context, settings: Settings<'a>, stage: RuleStage<'a>) -> Result<Engine<'a>> {
         let Settings { target, rewriting, optimize, explain } = settings;
+        let is_enabled = |rule| settings.enables(rule);
         let empty_slots = |count: usize| std::iter::repeat_with(OnceLock::new).take(count).collect();
         Ok(Engine {
             cx,
@@ -72,8 +80,8 @@ impl<'a> Engine<'a> {
             stage,
             optimize,
             explains: explain,
-            folds: rewriting.folds_constants(),
-            uses_known_bits: rewriting.is_enabled(KNOWN_BITS),
+            folds: is_enabled(FOLD_CONSTANTS),
+            uses_known_bits: is_enabled(KNOWN_BITS),
             costs: Costs::new(cx, target)?,
             kinds: cx.dialects().iter().map(|dialect| empty_slots(dialect.ops().count())).collect(),
             unregistered: KindRules::default(),
@@ -84,6 +92,16 @@ impl<'a> Engine<'a> {
 
     pub(crate) fn has_added_rules(&self) -> bool {
         !self.rewriting.added.is_empty()
+    }
+
+    pub(crate) fn is_enabled(&self, rule: &str) -> bool {
+        let Engine { target, rewriting, optimize, explains, .. } = *self;
+        Settings { target, rewriting, optimize, explain: explains }.enables(rule)
+    }
+
+    /// Whether a legal form from `rule` wins whatever it costs.
+    pub(crate) fn prefers(&self, rule: &str) -> bool {
+        self.target.preferred_rules.iter().any(|name| name == rule)
     }
 
     /// Whether an operation can be illegal at this stage.

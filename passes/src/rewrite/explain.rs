@@ -17,6 +17,8 @@ use crate::note::{Note, NoteKind};
 /// An expression's text is cut short after this many characters: what it shares would be printed again and again.
 const LONGEST: usize = 300;
 
+const LIMIT: &str = "rewriting stopped at its limit of nodes or rounds here, so a better form may have been missed";
+
 /// What an engine has to tell once its pass is over.
 #[derive(Default)]
 pub(crate) struct Journal {
@@ -132,6 +134,13 @@ impl Engine<'_> {
                 let obstacle = why_it_lost(&contender.outcome, &decision, &shared, trace.reached_limit);
                 notes.push(site.why_not(&contender.rule, &decision.before, &obstacle));
             }
+            // A rule that starts from this operation may not have had its turn.
+            let root = if let Some(Step::Op { kind, .. }) = steps.last() { self.cx.info(*kind).name() } else { "" };
+            for (rule, entry) in rewriting.watched().filter(|_| trace.reached_limit) {
+                if entry.is_some_and(|entry| entry.root == root) && !trace.offered.iter().any(|other| other == rule) {
+                    notes.push(site.why_not(rule, &decision.before, LIMIT));
+                }
+            }
         }
         if rewriting.record {
             let mut note = site.note(NoteKind::Decision, &summary(&decision));
@@ -157,7 +166,7 @@ fn summary(decision: &Decision) -> String {
 fn why_it_lost(outcome: &Contention, decision: &Decision, shared: &[&str], reached_limit: bool) -> String {
     let mut reason = match outcome {
         Contention::Illegal { text } => format!("its form needs {text}, which is illegal on this target"),
-        Contention::InUnusedForm => "it matches only inside a form that was not chosen".to_owned(),
+        Contention::InUnusedForm => "it matches only inside a form that cannot be used".to_owned(),
         Contention::Legal { text, cost } => {
             let winner = decision.after.as_ref().unwrap_or(&decision.before);
             let winning_cost = decision.new_cost.or(decision.old_cost).unwrap_or(0);
@@ -172,7 +181,7 @@ fn why_it_lost(outcome: &Contention, decision: &Decision, shared: &[&str], reach
             &format!("\n  {operation} is shared: it has another use or lies outside the loop, so it saves nothing");
     }
     if reached_limit {
-        reason += "\n  rewriting stopped at its limit of nodes or rounds here, so a better form may have been missed";
+        reason += &format!("\n  {LIMIT}");
     }
     reason
 }
@@ -200,7 +209,11 @@ pub(crate) fn step_texts(cx: &Context, steps: &[Step], inputs: &[String]) -> Vec
 }
 
 pub(crate) fn op_text(cx: &Context, kind: OpKind, flags: Flags) -> String {
-    flags.keywords().fold(cx.info(kind).name().to_owned(), |text, keyword| format!("{text} :{keyword}"))
+    let name = cx.info(kind).name();
+    if flags == Flags::FAST {
+        return format!("{name} :fast");
+    }
+    flags.keywords().fold(name.to_owned(), |text, keyword| format!("{text} :{keyword}"))
 }
 
 pub(crate) fn constant_text(cx: &Context, value: Value) -> String {

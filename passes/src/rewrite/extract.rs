@@ -5,7 +5,7 @@
 //! input to the root is paid for too.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 use std::rc::Rc;
 
 use egg::Id;
@@ -19,6 +19,9 @@ use super::window::Window;
 const SCALE: u128 = 1 << 20;
 const ILLEGAL: u128 = 1 << 100;
 const ROUNDS: usize = 4;
+
+/// How many of a rule's offers in one e-graph are tried, to find its best form.
+pub(super) const OFFERS_TRIED: usize = 16;
 
 pub(crate) struct PricedNode<'g> {
     pub(crate) class: usize,
@@ -41,8 +44,8 @@ pub(crate) struct Extraction<'g> {
     latency_weight: u32,
     /// For each class, its candidate; `None` if they all lead into cycles.
     chosen: Vec<Option<usize>>,
-    /// A class whose choice must stay.
-    pinned: Option<usize>,
+    /// The classes whose choices must stay.
+    pinned: Vec<usize>,
     references: Vec<u32>,
     /// The weight of the candidates in use.
     total: u128,
@@ -67,25 +70,69 @@ impl<'g> Extraction<'g> {
             root: graph.egraph.find(root).into(),
             latency_weight: window.map_or(0, |_| engine.costs.latency_weight),
             chosen: vec![None; size],
-            pinned: None,
+            pinned: Vec::new(),
             references: vec![0; size],
             total: 0,
         };
         // One change at a time seldom leads from the smallest form to a shallow one, so the search starts from both.
         let shallow = (empty.latency_weight > 0).then(|| empty.clone().solve(empty.latency_weight)).flatten();
-        Ok(empty.solve(0).into_iter().chain(shallow).min_by_key(Extraction::score))
+        let best = empty.solve(0).into_iter().chain(shallow).min_by_key(Extraction::score);
+        Ok(best.map(|best| best.with_preferences(engine, graph)))
     }
 
-    /// The best extraction that is found with `candidate` in it; `None` if this one does not use its class.
+    /// The best extraction that is found with `candidate` in it; `None` if the root cannot be made to need it.
     pub(crate) fn forced_to_use(&self, candidate: usize) -> Option<Extraction<'g>> {
-        let (class, mut forced) = (self.nodes[candidate].class, self.clone());
-        if self.references[class] == 0 || self.chosen[class] != Some(candidate) && !self.is_alternative(candidate) {
-            return None;
+        let mut forced = self.clone();
+        for candidate in self.path_into_use(candidate)? {
+            let class = self.nodes[candidate].class;
+            if forced.chosen[class] != Some(candidate) {
+                (!forced.pinned.contains(&class) && !forced.would_cycle(candidate)).then_some(())?;
+                if forced.references[class] > 0 {
+                    forced.switch(candidate);
+                } else {
+                    forced.chosen[class] = Some(candidate);
+                }
+            }
+            forced.pinned.push(class);
         }
-        forced.switch(candidate);
-        forced.pinned = Some(class);
         forced.improve();
-        Some(forced).filter(|forced| forced.references[class] > 0)
+        Some(forced).filter(|forced| forced.pinned.iter().all(|&class| forced.references[class] > 0))
+    }
+
+    /// `candidate`, and the fewest legal candidates, each a user of the one before, that lead from it to a class in use.
+    fn path_into_use(&self, candidate: usize) -> Option<Vec<usize>> {
+        let (mut paths, mut is_seen) = (VecDeque::from([vec![candidate]]), vec![false; self.chosen.len()]);
+        while let Some(path) = paths.pop_front() {
+            let class = self.nodes[*path.last()?].class;
+            if self.references[class] > 0 {
+                return Some(path);
+            }
+            if !std::mem::replace(&mut is_seen[class], true) {
+                let users = self.users[class].iter().filter(|&&user| self.nodes[user].cost.is_some());
+                paths.extend(users.map(|&user| [&path[..], &[user]].concat()));
+            }
+        }
+        None
+    }
+
+    /// The same, with a legal form from each rule that the target prefers, whatever that costs.
+    fn with_preferences(mut self, engine: &Engine<'_>, graph: &Graph<'_>) -> Self {
+        for rule in &engine.target.preferred_rules {
+            let forced = self.offers_by(graph, rule).filter_map(|offer| self.forced_to_use(offer));
+            let best = forced.take(OFFERS_TRIED).min_by_key(Extraction::score);
+            if let Some(best) = best.filter(|best| best.total < ILLEGAL) {
+                self = best;
+            }
+        }
+        self
+    }
+
+    /// The candidates by which `rule` offers a form.
+    pub(crate) fn offers_by(&self, graph: &Graph<'_>, rule: &str) -> impl Iterator<Item = usize> {
+        (0..self.nodes.len()).filter(move |&candidate| match self.nodes[candidate].node.head {
+            Head::Offer(offer) => graph.offers[offer as usize].last() == Some(&rule),
+            _ => false,
+        })
     }
 
     /// The node of `class`, if the result uses that class.
@@ -182,21 +229,24 @@ impl<'g> Extraction<'g> {
     /// Whether `candidate` may take the place of the one that its class uses now.
     fn is_alternative(&self, candidate: usize) -> bool {
         let PricedNode { class, cost, .. } = self.nodes[candidate];
-        let is_open = self.references[class] > 0 && self.pinned != Some(class);
-        if !is_open || self.chosen[class] == Some(candidate) || cost.is_none() {
-            return false;
-        }
+        let is_open = self.references[class] > 0 && !self.pinned.contains(&class);
+        is_open && self.chosen[class] != Some(candidate) && cost.is_some() && !self.would_cycle(candidate)
+    }
+
+    /// Whether the choices below `candidate` lead back to its class, or to one that has no form.
+    fn would_cycle(&self, candidate: usize) -> bool {
+        let class = self.nodes[candidate].class;
         let (mut pending, mut seen): (Vec<usize>, _) =
             (self.children(candidate).collect(), vec![false; self.chosen.len()]);
         while let Some(next) = pending.pop() {
             match self.chosen[next] {
-                None => return false,
-                Some(_) if next == class => return false,
+                None => return true,
+                Some(_) if next == class => return true,
                 Some(chosen) if !std::mem::replace(&mut seen[next], true) => pending.extend(self.children(chosen)),
                 Some(_) => {}
             }
         }
-        true
+        false
     }
 
     /// Makes `candidate` the choice of its class, which is in use. Gives the old one, and the classes that came into use.

@@ -65,7 +65,7 @@ impl<'a> Engine<'a> {
         if !info.traits().contains(Traits::PURE) {
             return KindRules { is_allowed: self.target.allows_op(kind), ..KindRules::default() };
         }
-        let has_root = |entry: &&Entry| entry.root == info.name() && self.rewriting.is_enabled(entry.name());
+        let has_root = |entry: &&Entry| entry.root == info.name() && self.is_enabled(entry.name());
         let (bans, rules): (Vec<_>, Vec<_>) = self.entries().filter(has_root).partition(|entry| entry.is_ban);
         let (is_allowed, is_always_legal) = match self.stage {
             RuleStage::BeforeLowering => (true, true),
@@ -109,7 +109,8 @@ impl<'a> Engine<'a> {
         let is_flat = !is_deep && entry.purpose() != Purpose::Added;
         // At the built-in costs, an expansion never beats an instruction that the target has.
         let expands = is_flat && matches!(entry.purpose(), Purpose::Expansion | Purpose::Vulkan);
-        let only_if_illegal = !self.optimize || expands && self.target.costs.is_empty();
+        let may_win = !self.target.costs.is_empty() || self.costs.latency_weight > 0 || self.prefers(entry.name());
+        let only_if_illegal = !self.optimize || expands && !may_win;
         IndexedRule { entry, needs, need_bits, commutes, is_flat, only_if_illegal }
     }
 }

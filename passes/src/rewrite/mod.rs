@@ -43,6 +43,7 @@ use library::{BUILT_IN, Entry, Purpose};
 pub(crate) use procedures::HelperSource;
 pub use procedures::{Expansion, Procedure};
 pub(crate) use simplifier::Simplifier;
+pub(crate) use trace::Trace;
 pub(crate) use window::Window;
 
 const FOLD_CONSTANTS: &str = "fold-constants";

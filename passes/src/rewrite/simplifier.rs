@@ -112,8 +112,7 @@ impl<'a> Simplifier<'a> {
     fn by_identity(&self, builder: &mut Builder<'_>, root: Pending<'_>, depth: u32) -> Option<Value> {
         let identities = IDENTITIES.get(&root.kind).filter(|_| depth < DEPTH)?;
         let met = needs_met(self.engine.cx, builder.body, root.operands);
-        let may_match =
-            |&&(entry, needs): &&(&Entry, u64)| needs & !met == 0 && self.engine.rewriting.is_enabled(entry.name());
+        let may_match = |&&(entry, needs): &&(&Entry, u64)| needs & !met == 0 && self.engine.is_enabled(entry.name());
         identities
             .iter()
             .filter(may_match)

@@ -1,14 +1,13 @@
 //! What is kept of an e-graph for the user: its drawing, the rules that offered forms, and why some of them lost.
 
+use super::alternatives::Subject;
+use super::choice::steps_of_operation;
 use super::drawing;
 use super::engine::Engine;
 use super::explain::step_texts;
-use super::extract::Extraction;
+use super::extract::{Extraction, OFFERS_TRIED};
 use super::form::{Form, Step};
-use super::graph::{Graph, Head};
-
-/// How many of a rule's offers in one e-graph are tried, to find its best form.
-const OFFERS_TRIED: usize = 16;
+use super::graph::Graph;
 
 #[derive(Debug)]
 pub(crate) struct Trace {
@@ -33,7 +32,7 @@ pub(super) enum Contention {
     Legal { text: String, cost: u64 },
     /// It needs the operation `text`, which has no legal form.
     Illegal { text: String },
-    /// It matched only inside a form that was not chosen.
+    /// It matched only inside a form that cannot be used.
     InUnusedForm,
 }
 
@@ -60,15 +59,26 @@ impl Trace {
         let drawing = engine.rewriting.draw.then(|| drawing::draw(graph, extraction, steps));
         Trace { drawing, offered, contenders, reached_limit }
     }
+
+    /// The trace of a choice among `forms` for one operation. The first rule of each is the one that offers it.
+    pub(crate) fn of_alternatives(engine: &Engine<'_>, subject: &Subject, forms: &[Form], chosen: usize) -> Trace {
+        let (cx, steps) = (engine.cx, steps_of_operation(subject.kind, subject.result, &subject.operands));
+        let (mut offered, mut contenders) = (Vec::new(), Vec::new());
+        for (rule, form) in forms.iter().filter_map(|form| Some((form.rules.first()?, form))) {
+            offered.push(rule.clone());
+            if engine.rewriting.watched.contains(rule) {
+                let text = step_texts(cx, &form.steps, &step_texts(cx, &steps, &[])).pop().unwrap_or_default();
+                contenders.push(Contender { rule: rule.clone(), outcome: Contention::Legal { text, cost: form.cost } });
+            }
+        }
+        let drawing = engine.rewriting.draw.then(|| drawing::draw_alternatives(cx, &steps, forms, chosen));
+        Trace { drawing, offered, contenders, reached_limit: false }
+    }
 }
 
 /// The cheapest form of the expression `steps` among those in which `rule` has a part.
 fn best_form(rule: &str, graph: &Graph<'_>, extraction: &Extraction<'_>, steps: &[Step]) -> Contention {
-    let is_by_rule = |&node: &usize| match extraction.nodes[node].node.head {
-        Head::Offer(offer) => graph.offers[offer as usize].last() == Some(&rule),
-        _ => false,
-    };
-    let forced = (0..extraction.nodes.len()).filter(is_by_rule).filter_map(|node| extraction.forced_to_use(node));
+    let forced = extraction.offers_by(graph, rule).filter_map(|offer| extraction.forced_to_use(offer));
     let Some(best) = forced.take(OFFERS_TRIED).min_by_key(Extraction::score) else { return Contention::InUnusedForm };
     let (form, illegal) = Form::extracted(graph, &best, best.root);
     let mut texts = step_texts(graph.cx, &form.steps, &step_texts(graph.cx, steps, &[]));

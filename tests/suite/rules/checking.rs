@@ -1,4 +1,4 @@
-use spirula::passes::rewrite::{Checking, Report, Rewriting, Verdict};
+use spirula::passes::rewrite::{Checking, Report, Verdict};
 
 use super::{TIMES_NINE, with_rules};
 
@@ -17,7 +17,11 @@ fn check_without_solver(text: &str) -> Vec<Report> {
 #[test]
 fn times_nine_is_proved_or_else_tested() {
     let proved = check(TIMES_NINE);
-    assert_eq!(proved[0].to_string(), "proved    times-nine: at i8, i16, i24, i32, i64", "is z3 installed?");
+    assert_eq!(
+        proved[0].to_string(),
+        "proved    times-nine: at i8, i16, i24, i32, i64, i65, i128, i256",
+        "is z3 installed?"
+    );
     assert_eq!(check_without_solver(TIMES_NINE)[0].verdict, Verdict::Tested);
 }
 
@@ -78,7 +82,7 @@ fn an_identity_of_polynomials_is_proved() {
 
 #[test]
 fn a_rule_that_cannot_be_computed_is_not_called_tested() {
-    assert_eq!(check("(rule r (ocl.tgamma ?x) ?x)")[0].verdict, Verdict::Unchecked);
+    assert_eq!(check("(rule r (spv.Dot ?x ?y) (spv.Dot ?y ?x))")[0].verdict, Verdict::Unchecked);
 }
 
 #[test]
@@ -88,16 +92,20 @@ fn the_example_rules_hold() {
 }
 
 #[test]
-fn the_built_in_rules_hold() {
-    let mut checking = Checking::default();
-    checking.built_in = true;
-    let reports = Rewriting::default().check(&checking).unwrap();
-    let named = |verdict| reports.iter().filter(move |report| report.verdict == verdict);
-    assert_eq!(named(Verdict::Refuted).map(Report::to_string).collect::<Vec<_>>(), [""; 0]);
-    // These call helper functions with loops, which the tests of wide integers run.
-    assert_eq!(
-        named(Verdict::Unchecked).map(|report| &report.name).collect::<Vec<_>>(),
-        ["multiply-in-loop", "long-division"]
-    );
-    assert!(named(Verdict::Proved).count() > 120, "is z3 installed?");
+fn the_command_line_can_require_a_verdict_and_warns_of_unchecked_rules() {
+    let folder = tempfile::tempdir().unwrap();
+    let check = |rule: &str, options: &[&str]| {
+        let path = folder.path().join("mine.rules");
+        std::fs::write(&path, rule).unwrap();
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_spirula"));
+        let output = command.args(["rules", "check"]).args(options).arg(path).output().unwrap();
+        (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap())
+    };
+    let (float, vacuous) = ("(rule r (spv.FMul ?x 1.0) ?x)", "(rule r (spv.UDiv ?x 0) 1)");
+    assert_eq!(check(TIMES_NINE, &["--require", "proved"]), (0, String::new()));
+    assert_eq!(check(float, &["--require", "tested"]), (0, String::new()));
+    assert_eq!(check(float, &["--require", "proved"]), (1, "error: these rules are not proved: r\n".into()));
+    let (status, warning) = check(vacuous, &[]);
+    assert!(status == 0 && warning.starts_with("warning: the rule `r` is unchecked: no values"), "{warning}");
+    assert_eq!(check(vacuous, &["--require", "tested"]).0, 1);
 }

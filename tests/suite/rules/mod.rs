@@ -5,8 +5,11 @@ mod checking;
 mod engine;
 mod evaluator;
 #[cfg(feature = "llvm")]
+mod experiments;
+#[cfg(feature = "llvm")]
 mod fma;
 mod language;
+mod proofs;
 #[cfg(feature = "llvm")]
 mod simplification;
 

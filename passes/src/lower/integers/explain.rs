@@ -1,5 +1,7 @@
 //! Tells which rules a plan follows, and which others were offered.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use super::names::{COMPUTE_IN, REGROUP_BITS};
@@ -7,7 +9,7 @@ use super::plan::{Method, Plan, StepMethod};
 use super::planner::Planner;
 use super::signature::Signature;
 use crate::note::Note;
-use crate::rewrite::{Engine, Form, Site, steps_of_operation};
+use crate::rewrite::{Engine, Form, Site, Trace, steps_of_operation};
 
 impl Plan {
     /// Its first step, with only the rule that takes it.
@@ -67,6 +69,8 @@ pub(super) fn notes(planner: &Planner<'_>, site: &Site<'_>, plan: &Plan, told: &
             .any(|rule| engine.rewriting.watched().any(|(name, _)| name == rule));
         if position == 0 || (part.rivals.len() > 1 || is_watched) && !told.contains(&part.signature) {
             let (subject, mut form) = (part.signature.subject(engine.cx), part.own_form(engine));
+            let chosen = part.rivals.iter().position(|rival| rival.rules == form.rules).unwrap_or(0);
+            form.trace = Some(Arc::new(Trace::of_alternatives(engine, &subject, &part.rivals, chosen)));
             if position == 0 {
                 form.rules = std::mem::take(&mut all_rules);
             }

@@ -61,7 +61,7 @@ impl<'a> Planner<'a> {
     pub(super) fn new(engine: &'a Engine<'a>, storage: Storage, prefix: &str) -> Planner<'a> {
         let mut planner = Planner::alone(engine, storage, prefix.to_owned(), false);
         for (rule, word) in COMPUTE_IN {
-            match storage.in_limbs_of(word).filter(|_| engine.rewriting.is_enabled(rule)) {
+            match storage.in_limbs_of(word).filter(|_| engine.is_enabled(rule)) {
                 Some(limbs) if limbs == storage => planner.splits = true,
                 Some(limbs) => {
                     planner.delegates.push((rule, Planner::alone(engine, limbs, format!("{prefix}{word}_"), true)))
@@ -89,7 +89,7 @@ impl<'a> Planner<'a> {
 
     /// Whether `kind` on these types is done by moving bits between limbs.
     pub(super) fn regroups(&self, kind: OpKind, result: Type, first: Type) -> bool {
-        is_regrouping(self.cx, self.storage, kind, result, first) && self.engine.rewriting.is_enabled(REGROUP_BITS)
+        is_regrouping(self.cx, self.storage, kind, result, first) && self.engine.is_enabled(REGROUP_BITS)
     }
 
     fn recall(&self, signature: Signature, allowance: Allowance, search: &mut Search) -> Result<Option<Arc<Plan>>> {
@@ -123,7 +123,7 @@ impl<'a> Planner<'a> {
         let mut plans: Vec<Plan> = native.into_iter().collect();
         let padded = signature
             .padded(self.cx, self.storage)
-            .filter(|_| self.splits && self.engine.rewriting.is_enabled(IGNORE_SPARE_BITS));
+            .filter(|_| self.splits && self.engine.is_enabled(IGNORE_SPARE_BITS));
         let sets =
             RuleSets { added: allowance.added_depth > 0, restating: true, splitting: self.splits && padded.is_none() };
         for alternative in self.engine.alternatives(&signature.subject(self.cx), self.storage.word, sets)? {
@@ -145,7 +145,8 @@ impl<'a> Planner<'a> {
         } else {
             Vec::new()
         };
-        Ok(plans.into_iter().min_by_key(|plan| plan.price).map(|plan| Plan { rivals, ..plan }))
+        let is_preferred = |plan: &Plan| plan.price.is_legal() && self.engine.prefers(&plan.rule);
+        Ok(plans.into_iter().min_by_key(|plan| (!is_preferred(plan), plan.price)).map(|plan| Plan { rivals, ..plan }))
     }
 
     fn delegate(&self, signature: &Signature, allowance: Allowance, plans: &mut Vec<Plan>) -> Result<()> {
@@ -232,7 +233,7 @@ impl<'a> Planner<'a> {
     /// Keeps the code of a product linear in its width: each size of product that is too large is written once.
     fn outline_if_large(&self, plan: Plan) -> Plan {
         let is_large = plan.signature.kind == pseudo::WideMulAdd && plan.price.size > LARGEST_PRODUCT;
-        if !is_large || !self.splits || !self.engine.rewriting.is_enabled(MULTIPLY_IN_FUNCTION) {
+        if !is_large || !self.splits || !self.engine.is_enabled(MULTIPLY_IN_FUNCTION) {
             return plan;
         }
         let call = self.call_price(plan.signature.operand_types().chain([plan.signature.result]));

@@ -29,8 +29,7 @@ fn weight(kind: OpKind, has_constant_divisor: bool) -> u64 {
 impl<'a> Planner<'a> {
     /// The planner whose limbs make an `i128` multiplication cheapest.
     pub(super) fn with_cheapest_limbs(engine: &'a Engine<'a>, widest: Storage, prefix: &str) -> Result<Planner<'a>> {
-        let choices =
-            HOLD_IN.into_iter().filter(|&(rule, word)| word <= widest.word && engine.rewriting.is_enabled(rule));
+        let choices = HOLD_IN.into_iter().filter(|&(rule, word)| word <= widest.word && engine.is_enabled(rule));
         let mut planners: Vec<(&str, Planner<'a>)> =
             choices.map(|(rule, word)| (rule, Planner::new(engine, widest.with_word(word), prefix))).collect();
         // At the built-in costs, wider limbs are cheaper.

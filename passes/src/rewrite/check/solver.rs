@@ -5,26 +5,16 @@ use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 
 use num_bigint::BigUint;
-use spirula_core::{Error, ErrorKind, Result, Value};
-
-use super::case::{Case, bit_width};
-use super::interpreter::{Datum, Sample};
-use super::smt::script;
-use crate::rewrite::language::condition::{Expression, Operator, Property};
-
-/// Multiplying out settles identities of polynomials, which are hopeless bit by bit.
-const TACTIC: &str = "(or-else (then (using-params simplify :som true) propagate-values fail-if-undecided) \
-                      (then simplify solve-eqs simplify bit-blast sat))";
+use spirula_core::{Error, ErrorKind, Result};
 
 /// What z3 is asked to print after each answer.
 const END: &str = "end-of-answer";
 
-pub(super) enum Answer {
-    Proved,
-    Counterexample(Sample),
-    GaveUp,
-    /// There is no solver, or the case cannot be stated for it.
-    NotAsked,
+pub(super) enum Reply {
+    Unsatisfiable,
+    Satisfiable,
+    /// The solver reached its limit.
+    Unknown,
 }
 
 struct Process {
@@ -40,65 +30,64 @@ impl Drop for Process {
     }
 }
 
-/// A solver that starts when it is first needed.
+/// A solver that starts when it is first needed. What it was asked before changes how it searches, so each rule gets its
+/// own.
 pub(super) struct Solver<'a> {
     program: Option<&'a Path>,
     process: Option<Process>,
-    /// How much it may do for one question, by its own count, so that no verdict depends on the machine's load.
-    pub(super) effort: u32,
 }
 
 impl<'a> Solver<'a> {
     pub(super) fn new(program: Option<&'a Path>) -> Solver<'a> {
-        Solver { program, process: None, effort: 0 }
+        Solver { program, process: None }
     }
 
-    pub(super) fn prove(&mut self, case: &Case<'_>) -> Result<Answer> {
-        let Some(program) = self.program.filter(|_| !case.is_hopeless()) else { return Ok(Answer::NotAsked) };
-        self.prove_each_power(program, case).map_err(|error| {
-            Error::new(ErrorKind::Io, format!("the solver `{}` failed: {error}", program.display()))
-                .with_help("install z3, or check without a solver")
-        })
-    }
-
-    /// Multiplying or dividing by an unknown power of two is hard, and by each known one easy.
-    fn prove_each_power(&mut self, program: &Path, case: &Case<'_>) -> io::Result<Answer> {
-        let is_power = |&node: &usize| {
-            let test = Expression::Apply(Operator::IsPowerOfTwo, vec![Expression::Property(Property::Unsigned, node)]);
-            case.conditions().contains(&test)
-        };
-        let Some(variable) = case.variables().find(is_power) else { return self.decide(program, case, None) };
-        for exponent in 0..bit_width(case.cx, case.types[variable]).min(64) {
-            let answer =
-                self.decide(program, case, Some((variable, case.cx.int(case.types[variable], 1 << exponent))))?;
-            if !matches!(answer, Answer::Proved) {
-                return Ok(answer);
+    /// Starts it, if there is such a program.
+    pub(super) fn is_available(&mut self) -> Result<bool> {
+        if let (Some(program), None) = (self.program, &self.process) {
+            match Process::start(program) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => self.program = None,
+                started => self.process = Some(started.map_err(|error| self.failure(error))?),
             }
         }
-        Ok(Answer::Proved)
+        Ok(self.process.is_some())
     }
 
-    fn decide(&mut self, program: &Path, case: &Case<'_>, fixed: Option<(usize, Value)>) -> io::Result<Answer> {
-        let Some(script) = script(case, fixed) else { return Ok(Answer::NotAsked) };
-        let process = match &mut self.process {
-            Some(process) => process,
-            vacant => match Process::start(program) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                    self.program = None;
-                    return Ok(Answer::NotAsked);
-                }
-                started => vacant.insert(started?),
-            },
-        };
-        let question = format!("(pop) (push)\n{script}(set-option :rlimit {}) (check-sat-using {TACTIC})", self.effort);
-        match process.ask(&question)?.trim() {
-            "unsat" => Ok(Answer::Proved),
-            "sat" => process.counterexample(case).map(Answer::Counterexample),
+    /// Whether `goal` can hold in `setting`. `effort` is in the solver's own steps, so that no verdict depends on the
+    /// machine's load.
+    pub(super) fn check(&mut self, setting: &str, goal: &str, tactic: &str, effort: u32) -> Result<Reply> {
+        let question = format!(
+            "(pop) (push)\n{setting}(assert {goal})\n(set-option :rlimit {effort}) (check-sat-using {tactic}) \
+             (set-option :rlimit 0)"
+        );
+        match self.ask(&question)?.trim() {
+            "unsat" => Ok(Reply::Unsatisfiable),
+            "sat" => Ok(Reply::Satisfiable),
             other if other == "unknown" || other.contains("resource") || other.contains("canceled") => {
-                Ok(Answer::GaveUp)
+                Ok(Reply::Unknown)
             }
-            other => Err(io::Error::other(format!("it answered `{other}`"))),
+            other => Err(self.failure(io::Error::other(format!("it answered `{other}`")))),
         }
+    }
+
+    /// The value of a truth, a bit-vector or a natural number in the last solution.
+    pub(super) fn value(&mut self, term: &str) -> Result<Option<BigUint>> {
+        let answer = self.ask(&format!("(eval {term} :completion true)"))?;
+        let parse =
+            |prefix: &str, radix: u32| BigUint::parse_bytes(answer.trim().strip_prefix(prefix)?.as_bytes(), radix);
+        let truth = answer.trim().parse::<bool>().ok().map(BigUint::from);
+        Ok(truth.or_else(|| parse("#x", 16)).or_else(|| parse("#b", 2)).or_else(|| parse("", 10)))
+    }
+
+    fn ask(&mut self, commands: &str) -> Result<String> {
+        let process = self.process.as_mut().ok_or_else(|| Error::internal("the solver was not started"))?;
+        process.ask(commands).map_err(|error| self.failure(error))
+    }
+
+    fn failure(&self, error: io::Error) -> Error {
+        let program = self.program.unwrap_or(Path::new("")).display();
+        Error::new(ErrorKind::Io, format!("the solver `{program}` failed: {error}"))
+            .with_help("install z3, or check without a solver")
     }
 }
 
@@ -113,7 +102,7 @@ impl Process {
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (input, output) = pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
         let mut process = Process { child, input, output: BufReader::new(output) };
-        process.ask("(set-logic QF_BV) (push)")?;
+        process.ask("(push)")?;
         Ok(process)
     }
 
@@ -127,23 +116,5 @@ impl Process {
             }
         }
         Err(io::Error::other("it stopped without an answer"))
-    }
-
-    fn counterexample(&mut self, case: &Case<'_>) -> io::Result<Sample> {
-        let mut inputs = vec![Datum::Unknown; case.steps.len()];
-        for node in case.variables() {
-            let answer = self.ask(&format!("(eval p{node} :completion true) (eval v{node} :completion true)"))?;
-            let parse = |text: &str, prefix: &str, radix: u32| {
-                BigUint::parse_bytes(text.strip_prefix(prefix)?.as_bytes(), radix)
-            };
-            inputs[node] = match answer.split_whitespace().collect::<Vec<_>>()[..] {
-                ["true", _] => Datum::Poison,
-                [_, value] => {
-                    parse(value, "#x", 16).or_else(|| parse(value, "#b", 2)).map_or(Datum::Unknown, Datum::Bits)
-                }
-                _ => Datum::Unknown,
-            };
-        }
-        Ok(Sample { inputs, known_mask: u64::MAX, world: 0, is_tame: false })
     }
 }

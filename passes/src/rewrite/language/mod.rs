@@ -29,7 +29,6 @@ pub(crate) struct Rule {
     pub(crate) conditions: Vec<Expression>,
     /// The type of each node.
     pub(crate) types: Vec<Typing>,
-    #[allow(dead_code)]
     pub(crate) examples: Vec<Example>,
 }
 
@@ -43,7 +42,6 @@ pub(crate) struct Example {
 }
 
 #[derive(Clone)]
-#[allow(dead_code)]
 pub(crate) enum Given {
     Width(u32),
     Constant(BigInt),

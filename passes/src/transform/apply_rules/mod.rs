@@ -105,6 +105,7 @@ fn note_unused_rules(module: &Module, session: &Session<'_>) {
     let rewriting = session.rewriting;
     let had_early_pass = module.context().get(module.attributes, REWRITTEN_EARLY).is_some();
     let is_lowered = |root: &str| spirula_spv::DIALECTS.iter().all(|dialect| dialect.find(root).is_none());
+    let is_enabled = |name: &str| settings(session).enables(name);
     let is_watched = |name: &str| rewriting.watched().any(|(watched, _)| watched == name);
     for entry in rewriting.added() {
         let (name, root) = (entry.name(), entry.root);
@@ -114,14 +115,14 @@ fn note_unused_rules(module: &Module, session: &Session<'_>) {
                  operations, or add `rewrite::pass` to the pipeline"
             );
             session.note(Note::new(NoteKind::Warning, Some(entry.place()), message));
-        } else if !entry.is_ban && rewriting.is_enabled(name) && !is_watched(name) && !has_applied(module, name) {
+        } else if !entry.is_ban && is_enabled(name) && !is_watched(name) && !has_applied(module, name) {
             let message = format!("the rule `{name}` never applied; `--why-not {name}` says what stopped it");
             session.note(Note::new(NoteKind::Remark, Some(entry.place()), message));
         }
     }
     for (name, entry) in rewriting.watched() {
         let outcome = match entry {
-            _ if !rewriting.is_enabled(name) => "is turned off".to_owned(),
+            _ if !is_enabled(name) => "is turned off".to_owned(),
             Some(entry) if entry.is_ban => continue,
             _ if has_applied(module, name) => "applied; `--explain` says where".to_owned(),
             Some(entry) => format!("never applied; it starts from `{}`", entry.root),

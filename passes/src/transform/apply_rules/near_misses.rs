@@ -6,7 +6,7 @@ use super::cut::Cut;
 use super::view::View;
 use crate::note::{Note, NoteKind};
 use crate::rewrite::explain::step_texts;
-use crate::rewrite::library::Entry;
+use crate::rewrite::library::{Entry, Purpose};
 use crate::rewrite::obstacles::{Closeness, closest_match};
 use crate::rewrite::{Engine, RuleStage, Site};
 
@@ -27,10 +27,12 @@ struct Watch<'e> {
 impl<'e> NearMisses<'e> {
     pub(super) fn new(engine: &Engine<'e>) -> Self {
         let entries = engine.rewriting.watched().filter_map(|(_, entry)| entry);
-        // The last stage also speaks for the rules that no stage uses.
-        let has_its_turn = |entry: &&Entry| {
-            engine.rewriting.is_enabled(entry.name())
-                && (matches!(engine.stage, RuleStage::Final) || engine.uses_rules_for(entry.purpose()))
+        let has_its_turn = |entry: &&Entry| match (entry.purpose(), engine.stage) {
+            _ if !engine.is_enabled(entry.name()) => false,
+            (Purpose::Splitting | Purpose::Fusion, stage) => matches!(stage, RuleStage::BeforeSplitting(_)),
+            // The last stage also speaks for the rules that no stage uses.
+            (_, RuleStage::Final) => true,
+            (purpose, _) => engine.uses_rules_for(purpose),
         };
         NearMisses(entries.filter(has_its_turn).map(|entry| Watch { entry, closest: Vec::new(), count: 0 }).collect())
     }
@@ -87,7 +89,7 @@ fn why_not_tried(view: &View<'_, '_>, entry: &Entry, op: Op, is_illegal: bool) -
     let engine = view.engine;
     let indexed = engine.kind(view.body.kind(op)).rules.iter().find(|rule| std::ptr::eq(rule.entry, entry));
     let reason = match indexed {
-        _ if entry.is_ban => return None,
+        _ if entry.is_ban || entry.purpose() == Purpose::Splitting => return None,
         Some(_) if is_illegal => return None,
         _ if !engine.optimize => "without optimisation, rules apply only to illegal operations",
         _ if !engine.uses_rules_for(entry.purpose()) => "it is for another target",

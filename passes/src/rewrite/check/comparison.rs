@@ -2,16 +2,15 @@
 
 use num_bigint::BigUint;
 use num_traits::ToPrimitive;
-use spirula_core::{Context, Flags, OpKind, Outcome, Scalar, Type, Value};
+use spirula_core::{Attribute, Context, Flags, OpKind, Outcome, Scalar, Type, Value};
 use spirula_spv::{self as spv, glsl, ocl, pseudo};
 
-use super::approximate::approximate;
-use super::case::{Case, bit_width};
+use super::case::{Case, bit_width, member_offset};
 use crate::analysis::KnownBits;
 use crate::rewrite::explain::constant_text;
 use crate::rewrite::fold::float_value;
 use crate::rewrite::form::Step;
-use crate::rewrite::language::condition::{Bindings, Expression, Feature};
+use crate::rewrite::language::condition::{Bindings, Feature};
 use crate::rewrite::language::instance::is_conversion;
 use crate::rewrite::language::{Literal, Pattern};
 
@@ -32,12 +31,19 @@ pub(super) enum Datum {
 pub(super) struct Sample {
     /// By step; only those of variables count.
     pub(super) inputs: Vec<Datum>,
-    /// The bits that are known of every value.
+    /// The bits that are known in each word of every value.
     pub(super) known_mask: u64,
     /// Decides what the target has, what is constant and how many lanes there are.
     pub(super) world: u64,
     /// Whether its floats are of ordinary size, so that results that differ by rounding are close.
     pub(super) is_tame: bool,
+}
+
+impl Sample {
+    /// The sample in which all is known of `inputs`, and the target has everything.
+    pub(super) fn of(inputs: Vec<Datum>) -> Sample {
+        Sample { inputs, known_mask: u64::MAX, world: 0, is_tame: false }
+    }
 }
 
 #[derive(PartialEq)]
@@ -67,14 +73,22 @@ impl Bindings for Run<'_> {
     }
 
     fn constant(&self, node: usize) -> Option<Value> {
+        if self.case.is_instance() {
+            return self.case.constant(node);
+        }
         let ty = Some(self.type_of(node)).filter(|&ty| self.cx().scalar_width(ty).is_some())?;
         Some(self.cx().big_int(ty, self.bits(node)?))
     }
 
     fn known(&self, node: usize) -> KnownBits {
+        if self.case.is_instance() {
+            return self.case.known(node);
+        }
         let (bits, width) = (self.bits(node).cloned(), self.cx().int_width(self.type_of(node)));
         let exact = bits.zip(width).map(|(bits, width)| KnownBits::exactly(bits, width)).unwrap_or_default();
-        let mask = BigUint::from(self.sample.known_mask);
+        let mask = BigUint::from_bytes_le(
+            &self.sample.known_mask.to_le_bytes().repeat(width.unwrap_or(0).div_ceil(64) as usize),
+        );
         KnownBits::new(exact.zeros() & &mask, exact.ones() & mask)
     }
 
@@ -91,7 +105,15 @@ impl Bindings for Run<'_> {
     }
 
     fn is_constant(&self, node: usize) -> bool {
-        self.bits(node).is_some() && self.sample.world >> (32 + node % 28) & 1 == 0
+        self.constant(node).is_some() && (self.case.is_instance() || self.is_invariant(node))
+    }
+
+    fn is_invariant(&self, node: usize) -> bool {
+        self.sample.world >> (32 + node % 28) & 1 == 0
+    }
+
+    fn limb_width(&self) -> u32 {
+        self.case.limb_width()
     }
 
     fn lanes(&self, _: usize) -> u32 {
@@ -116,12 +138,18 @@ impl<'a> Run<'a> {
                 _ => sample.inputs[node].clone(),
             };
             run.values.push(datum);
-            let holds = |condition: &Expression| condition.holds(&run);
-            if node == case.left && heeds_conditions && !case.conditions().iter().all(holds) {
+            if node == case.left && heeds_conditions && !run.meets_premises_and_conditions() {
                 return None;
             }
         }
         Some(run)
+    }
+
+    fn meets_premises_and_conditions(&self) -> bool {
+        let is_as_given =
+            |node: usize| self.bits(node).is_none_or(|bits| self.case.conformed(node, bits.clone()) == *bits);
+        self.case.premises.givens.iter().flatten().all(|&(node, _)| is_as_given(node))
+            && self.case.conditions.iter().all(|condition| condition.holds(self))
     }
 
     fn bits(&self, node: usize) -> Option<&BigUint> {
@@ -143,7 +171,6 @@ impl<'a> Run<'a> {
 
     fn operation(&mut self, kind: OpKind, flags: Flags, ty: Type, operands: &[u32]) -> Datum {
         let has = |datum: Datum| operands.iter().any(|&operand| self.values[operand as usize] == datum);
-        let divides = matches!(kind, spv::UDiv | spv::SDiv | spv::UMod | spv::SRem | spv::SMod);
         if has(Datum::Trap) {
             return Datum::Trap;
         }
@@ -152,16 +179,12 @@ impl<'a> Run<'a> {
         }
         let Some(scalars) = self.scalars(operands) else {
             // Whether dividing poison traps depends on the divisor; the solver knows.
-            return if has(Datum::Unknown) || divides { Datum::Unknown } else { Datum::Poison };
+            return if has(Datum::Unknown) || divides(kind) { Datum::Unknown } else { Datum::Poison };
         };
-        let datum = match self.contracted(kind, flags, ty, operands) {
+        match self.contracted(kind, flags, ty, operands) {
             Some(fused) => self.apply(pseudo::Fma, flags, ty, &fused),
             None => self.apply(kind, flags, ty, &scalars),
-        };
-        if divides && datum == Datum::Poison && self.apply(kind, Flags::empty(), ty, &scalars) == Datum::Poison {
-            return Datum::Trap;
         }
-        datum
     }
 
     /// The operands of the fma that a sum of a product is, if both allow it and this run fuses.
@@ -215,27 +238,19 @@ impl<'a> Run<'a> {
                     other => other,
                 }
             }
-            _ => match cx.evaluate(kind, flags, ty, operands) {
+            _ => match cx.compute(kind, flags, Attribute::EMPTY, ty, operands) {
                 Some(Outcome::Bits(bits)) => Datum::Bits(bits),
-                Some(_) => Datum::Poison,
-                None => self.approximately(kind, flags, ty, operands).unwrap_or(Datum::Unknown),
+                Some(Outcome::Approximate(bits)) => {
+                    // A NaN is approximate only in its payload, which is never compared.
+                    let is_nan = bits.to_u64().and_then(|bits| float_value(cx, ty, bits)).is_some_and(f64::is_nan);
+                    self.is_approximate |= !is_nan;
+                    Datum::Bits(bits)
+                }
+                Some(Outcome::Undefined) => Datum::Poison,
+                Some(Outcome::Trap) => Datum::Trap,
+                _ => Datum::Unknown,
             },
         }
-    }
-
-    /// What no evaluator fixes to the bit: a NaN, or the value of a mathematical function.
-    fn approximately(&mut self, kind: OpKind, flags: Flags, ty: Type, operands: &[Scalar]) -> Option<Datum> {
-        let cx = self.case.cx;
-        let number = |operand: &Scalar| {
-            let integer = || cx.signed_bits(cx.big_int(operand.ty, &operand.bits)).map(|integer| integer as f64);
-            float_value(cx, operand.ty, operand.bits.to_u64()?).or_else(integer)
-        };
-        cx.float_kind(ty)?;
-        let (value, is_exact) =
-            approximate(cx.info(kind).name(), &operands.iter().map(number).collect::<Option<Vec<_>>>()?)?;
-        self.is_approximate |= !is_exact;
-        let is_poison = value.is_nan() && flags.contains(Flags::NNAN);
-        Some(if is_poison { Datum::Poison } else { Datum::Bits(cx.big_bits(cx.float(ty, value))?) })
     }
 
     /// Whether the right side's value in `self` may stand for the left side's in `left`.
@@ -275,12 +290,6 @@ impl<'a> Run<'a> {
     }
 }
 
-/// Where member `index`, which must have type `member`, lies in the bits of the struct `ty`.
-pub(super) fn member_offset(cx: &Context, ty: Type, index: Option<u64>, member: Type) -> Option<u32> {
-    (cx.member_type(ty, index?)? == member).then_some(())?;
-    (0..index?).map(|before| Some(bit_width(cx, cx.member_type(ty, before)?))).sum()
-}
-
 /// The runs of `sample`: one, or two if a fused and an unfused multiply-add may differ.
 fn runs<'a>(case: &'a Case<'a>, sample: &'a Sample, heeds_conditions: bool) -> Option<Vec<Run<'a>>> {
     let has_floats = case.types.iter().any(|&ty| case.cx.float_kind(ty).is_some());
@@ -291,6 +300,15 @@ fn runs<'a>(case: &'a Case<'a>, sample: &'a Sample, heeds_conditions: bool) -> O
 /// A value that the right side may have and the left side may not.
 fn differing<'r, 'a>(runs: &'r [Run<'a>]) -> Option<&'r Run<'a>> {
     runs.iter().find(|right| runs.iter().all(|left| right.compare(left) == Comparison::Differ))
+}
+
+pub(super) fn divides(kind: OpKind) -> bool {
+    matches!(kind, spv::UDiv | spv::SDiv | spv::UMod | spv::SRem | spv::SMod | pseudo::WideDivide)
+}
+
+/// The value of the left side.
+pub(super) fn left_value(case: &Case<'_>, sample: &Sample) -> Datum {
+    Run::new(case, sample, false, false).map_or(Datum::Unknown, |mut run| run.values.swap_remove(case.left))
 }
 
 pub(super) fn compare(case: &Case<'_>, sample: &Sample) -> Comparison {
@@ -304,7 +322,7 @@ pub(super) fn compare(case: &Case<'_>, sample: &Sample) -> Comparison {
 /// The text of a counterexample.
 pub(super) fn describe(case: &Case<'_>, sample: &Sample) -> String {
     let text = |node: usize, datum: &Datum| match (datum, case.types[node]) {
-        (Datum::Bits(bits), ty) if case.cx.scalar_width(ty).is_some() => {
+        (Datum::Bits(bits), ty) if case.cx.scalar_width(ty).is_some_and(|width| width <= 64) => {
             constant_text(case.cx, case.cx.big_int(ty, bits))
         }
         (Datum::Bits(bits), _) => format!("{bits:#x}"),

@@ -1,13 +1,11 @@
-//! Checks the engine's own two rules, on every integer operation that has an evaluator.
+//! Checks the rule `known-bits` on every integer operation that has an evaluator.
 
 use fastrand::Rng;
-use spirula_core::{Context, Flags, OpKind, Outcome, Result, Scalar, Traits, Type};
+use spirula_core::{Context, Flags, OpKind, Outcome, Scalar, Traits, Type};
 use spirula_spv::signature;
 
 use super::Verdict;
-use super::case::Case;
 use super::samples::draw_bits;
-use super::solver::{Answer, Solver};
 use crate::analysis::KnownBits;
 use crate::rewrite::explain::step_texts;
 use crate::rewrite::form::Step;
@@ -47,16 +45,13 @@ fn examples(cx: &Context, count: usize, random: &mut Rng) -> Vec<Example> {
 }
 
 impl Example {
-    /// The case that its operation is its result.
-    fn case<'a>(&self, cx: &'a Context) -> Case<'a> {
+    fn text(&self, cx: &Context) -> String {
         let constant = |scalar: &Scalar| Step::Constant(cx.big_int(scalar.ty, &scalar.bits));
-        let (ty, left) = (self.result.ty, self.operands.len());
-        let op = Step::Op { kind: self.kind, flags: Flags::empty(), ty, operands: (0..left as u32).collect() };
+        let (ty, count) = (self.result.ty, self.operands.len());
+        let op = Step::Op { kind: self.kind, flags: Flags::empty(), ty, operands: (0..count as u32).collect() };
         let steps: Vec<Step> = self.operands.iter().map(constant).chain([op, constant(&self.result)]).collect();
-        let types = self.operands.iter().map(|operand| operand.ty).chain([ty, ty]).collect();
         let texts = step_texts(cx, &steps, &[]);
-        let label = format!("{} = {} at {}", texts[left], texts[left + 1], cx.display_type(self.operands[left - 1].ty));
-        Case { cx, label, steps, types, left, right: left + 1, rule: None }
+        format!("{} = {} at {}", texts[count], texts[count + 1], cx.display_type(self.operands[count - 1].ty))
     }
 }
 
@@ -78,29 +73,9 @@ pub(super) fn check_known_bits(cx: &Context) -> (Verdict, String) {
                 cx.int_width(example.operands[at].ty)
             });
             if known.zeros() | truth.zeros() != truth.zeros() || known.ones() | truth.ones() != truth.ones() {
-                return (
-                    Verdict::Refuted,
-                    format!("{}, but from {operands:x?} follows {known:x?}", example.case(cx).label),
-                );
+                return (Verdict::Refuted, format!("{}, but from {operands:x?} follows {known:x?}", example.text(cx)));
             }
         }
     }
     (Verdict::Tested, format!("against the evaluator on {} examples", examples.len()))
-}
-
-/// The evaluator and the solver's terms define the operations independently, so each checks the other.
-pub(super) fn check_folding(cx: &Context, solver: &mut Solver<'_>) -> Result<(Verdict, String)> {
-    let mut agreements = 0;
-    for example in examples(cx, 3, &mut Rng::with_seed(1)) {
-        let case = example.case(cx);
-        match solver.prove(&case)? {
-            Answer::Proved => agreements += 1,
-            Answer::Counterexample(_) => return Ok((Verdict::Refuted, format!("the solver denies {}", case.label))),
-            Answer::GaveUp | Answer::NotAsked => {}
-        }
-    }
-    Ok(match agreements {
-        0 => (Verdict::Unchecked, "only the solver can check the evaluator".into()),
-        _ => (Verdict::Tested, format!("against the solver on {agreements} examples")),
-    })
 }

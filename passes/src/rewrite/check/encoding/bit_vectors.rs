@@ -1,16 +1,14 @@
-//! States in SMT-LIB that a case has a counterexample.
-//!
-//! Step `n` is the bit-vector `vn`, and `pn` says that it is poison. No text of the user's goes into the script.
+//! States a case exactly, over bit-vectors: step `n` is `vn`.
 
 use std::fmt::Write;
 
 use num_bigint::BigUint;
-use spirula_core::{Flags, OpKind, Value};
+use spirula_core::{Flags, OpKind};
 use spirula_spv::{self as spv, glsl, ocl, pseudo};
 
-use super::case::{Case, bit_width};
-use super::interpreter::member_offset;
-use super::smt_conditions::Conditions;
+use super::super::case::{Case, member_offset};
+use super::bit_vector_conditions::Conditions;
+use super::{Hazards, Obligation, Script};
 use crate::rewrite::form::Step;
 
 /// Operations that are one term of their operands `$a`, `$b` and `$c`. `$A`, `$B`, `$C` are those sign-extended to twice
@@ -106,7 +104,7 @@ const POISON: &[(&[OpKind], Flags, &str)] = &[
     (&[ocl::s_clamp, glsl::SClamp], Flags::empty(), "(bvsgt $b $c)"),
 ];
 
-pub(super) fn number(value: impl std::fmt::Display, width: u32) -> String {
+pub(in super::super) fn number(value: impl std::fmt::Display, width: u32) -> String {
     format!("(_ bv{value} {width})")
 }
 
@@ -117,10 +115,6 @@ pub(super) fn resize(term: &str, from: u32, to: u32, is_signed: bool) -> String 
         (Some(more), true) => format!("((_ sign_extend {more}) {term})"),
         (Some(more), false) => format!("((_ zero_extend {more}) {term})"),
     }
-}
-
-pub(super) fn any(terms: impl IntoIterator<Item = String>) -> String {
-    format!("(or false {})", terms.into_iter().collect::<Vec<_>>().join(" "))
 }
 
 /// One operation of a case.
@@ -192,6 +186,8 @@ impl Operation {
                     member_offset(case.cx, case.types[operands[0] as usize], constant(1), case.types[self.node])?;
                 bits(offset + self.width - 1, offset)
             }
+            pseudo::WideAdd | pseudo::WideSub | pseudo::WideMulAdd | pseudo::WideDivide => self.wide_value(),
+            pseudo::MontgomeryReduce => self.wide_value(),
             spv::BitReverse => concat((0..from).map(|bit| bits(bit, bit)).collect())?,
             pseudo::ByteSwap if from % 8 == 0 => {
                 concat((0..from / 8).map(|byte| bits(8 * byte + 7, 8 * byte)).collect())?
@@ -209,22 +205,61 @@ impl Operation {
         })
     }
 
-    /// When it is poison, given the names of its operands' poison.
-    fn poison(&self, flags: Flags, operands: &[u32]) -> String {
-        let (a, from) = (&self.operands[0].0, self.operands[0].1);
-        if let (spv::Select, &[condition, yes, no]) = (self.kind, operands) {
-            return format!("(or p{condition} (ite (= {a} #b1) p{yes} p{no}))");
+    /// The value of an operation whose operands and result all have widths of their own.
+    fn wide_value(&self) -> String {
+        let widths: Vec<u32> = self.operands.iter().map(|operand| operand.1).collect();
+        let whole = widths[0] + widths[1].max(widths[2]) + 1;
+        let extended: Vec<String> = self.operands.iter().map(|(name, own)| resize(name, *own, whole, false)).collect();
+        let (a, b, c) = (&extended[0], &extended[1], &extended[2]);
+        let low = |term: String, width: u32| resize(&term, whole, width, false);
+        let (value, width) = match self.kind {
+            pseudo::WideAdd => (format!("(bvadd {a} {b} {c})"), whole),
+            pseudo::WideMulAdd => (format!("(bvadd (bvmul {a} {b}) {c} {})", extended[3]), whole),
+            pseudo::MontgomeryReduce => {
+                let multiple = resize(&low(format!("(bvmul {a} {c})"), widths[2]), widths[2], whole, false);
+                (format!("(bvlshr (bvadd {a} (bvmul {multiple} {b})) {})", number(widths[2], whole)), whole)
+            }
+            pseudo::WideSub => {
+                let difference = low(format!("(bvsub {a} (bvadd {b} {c}))"), widths[0]);
+                (format!("(concat (bit (bvult {a} (bvadd {b} {c}))) {difference})"), widths[0] + 1)
+            }
+            _ => {
+                let dividend = format!("(bvor (bvshl {a} {}) {b})", number(widths[1], whole));
+                let remainder = low(format!("(bvurem {dividend} {c})"), widths[0]);
+                let quotient = low(format!("(bvudiv {dividend} {c})"), widths[1]);
+                (format!("(concat {remainder} {quotient})"), widths[0] + widths[1])
+            }
+        };
+        resize(&value, width, self.width, false)
+    }
+
+    fn hazards(&self, flags: Flags) -> Hazards {
+        let mut hazards = Hazards { poison: self.poison(flags), ..Hazards::default() };
+        match self.kind {
+            spv::Select => hazards.selects_first = Some(self.expand("(= $a #b1)")),
+            spv::UDiv | spv::UMod => hazards.trap = Some(self.expand("(= $b $0)")),
+            spv::SDiv | spv::SRem | spv::SMod => {
+                hazards.trap = Some(self.expand("(= $b $0)"));
+                hazards.overflow = Some(["(= $a $min)", "(= $b (bvneg $1))"].map(|template| self.expand(template)));
+            }
+            pseudo::WideDivide => hazards.trap = Some(self.expand("(bvuge $a $c)")),
+            _ => {}
         }
+        hazards
+    }
+
+    /// Each way in which it is poison although its operands are not.
+    fn poison(&self, flags: Flags) -> Vec<String> {
+        let from = self.operands[0].1;
         let rows = POISON.iter().filter(|row| row.0.contains(&self.kind) && flags.contains(row.1));
         let mut reasons: Vec<String> = rows.map(|row| self.expand(row.2)).collect();
-        reasons.extend(operands.iter().map(|operand| format!("p{operand}")));
         let changes = |(name, own): &(String, u32), width: u32, is_signed: bool| {
             format!("(distinct {name} {})", resize(&resize(name, *own, width, is_signed), width, *own, is_signed))
         };
         match self.kind {
             spv::ShiftLeftLogical | spv::ShiftRightLogical | spv::ShiftRightArithmetic => {
                 let (amount, own) = &self.operands[1];
-                reasons.push(format!("(bvuge {} {})", resize(amount, *own, own + 16, false), number(from, own + 16)));
+                reasons.push(format!("(bvuge {} {})", resize(amount, *own, own + 20, false), number(from, own + 20)));
             }
             spv::UConvert => {
                 let kept = [(Flags::NUW, false), (Flags::NSW, true)].into_iter().filter(|row| flags.contains(row.0));
@@ -236,65 +271,73 @@ impl Operation {
             }
             _ => {}
         }
-        any(reasons)
-    }
-
-    /// When its behaviour is undefined.
-    fn trap(&self, operands: &[u32]) -> Option<String> {
-        let (dividend, divisor) = (operands.first()?, operands.get(1)?);
-        let overflow = match self.kind {
-            spv::UDiv | spv::UMod => "false".to_owned(),
-            spv::SDiv | spv::SRem | spv::SMod => format!("(and (= $b (bvneg $1)) (or p{dividend} (= $a $min)))"),
-            _ => return None,
-        };
-        Some(self.expand(&format!("(or p{divisor} (= $b $0) {overflow})")))
+        reasons
     }
 }
 
-/// The declarations and assertions; `None` if `case` has an operation that is not known here. `fixed` gives one of its
-/// variables a value.
-pub(super) fn script(case: &Case<'_>, fixed: Option<(usize, Value)>) -> Option<String> {
+/// The steps of a case, with its conditions assumed.
+pub(super) struct Steps<'a> {
+    pub(super) definitions: String,
+    pub(super) obligation: Obligation<'a>,
+    pub(super) inputs: Vec<String>,
+    is_exact: bool,
+}
+
+/// `None` if `case` has an operation that is not known here.
+pub(in super::super) fn script(case: &Case<'_>) -> Option<Script> {
+    let Steps { definitions, obligation, inputs, is_exact } = define_steps(case)?;
+    let differs = format!("(distinct v{} v{})", case.left, case.right);
+    Some(obligation.into_script(definitions, &differs, inputs, is_exact))
+}
+
+pub(super) fn define_steps<'a>(case: &'a Case<'a>) -> Option<Steps<'a>> {
     let mut text = String::from("(define-fun bit ((x Bool)) (_ BitVec 1) (ite x #b1 #b0))\n");
-    let mut conditions = Conditions::new(case, fixed);
-    let (mut traps, mut limited) = (Vec::new(), Vec::new());
-    let is_in = [case.cone(case.left), case.cone(case.right)];
+    let (mut conditions, mut obligation) = (Conditions::new(case), Obligation::new(case));
+    let mut limited_widths = Vec::new();
     for (node, step) in case.steps.iter().enumerate() {
-        let width = bit_width(case.cx, case.types[node]);
-        let (value, poison) = match (step, case.computed(node), &fixed) {
-            (_, Some(expression), _) => (conditions.constant(expression, case.types[node])?, "false".into()),
-            (.., Some((variable, value))) if *variable == node => {
-                (number(case.cx.big_bits(*value)?, width), "false".into())
-            }
-            (&Step::Constant(value), ..) => (number(case.cx.big_bits(value)?, width), "false".into()),
-            (&Step::Op { kind, flags, ref operands, .. }, ..) => {
-                let named = operands
-                    .iter()
-                    .map(|&operand| (format!("v{operand}"), bit_width(case.cx, case.types[operand as usize])));
+        let (width, mut hazards) = (case.width(node), Hazards::default());
+        let value = match (step, case.computed(node)) {
+            (_, Some(expression)) => conditions.constant(expression, case.cx.int_width(case.types[node])?),
+            (&Step::Constant(value), _) => number(case.cx.big_bits(value)?, width),
+            (&Step::Op { kind, flags, ref operands, .. }, _) => {
+                let named = operands.iter().map(|&operand| (format!("v{operand}"), case.width(operand as usize)));
                 let operation = Operation { kind, node, width, operands: named.collect() };
                 let value = operation.value(case, operands).filter(|_| !flags.intersects(Flags::FAST))?;
-                if value.contains("(limit-") && !limited.contains(&width) {
-                    limited.push(width);
+                if value.contains("(limit-") && !limited_widths.contains(&width) {
+                    limited_widths.push(width);
                     text += &limit_functions(width);
                 }
-                traps.extend(operation.trap(operands).map(|trap| (node, trap)));
-                (value, operation.poison(flags, operands))
+                hazards = operation.hazards(flags);
+                value
             }
             _ => {
-                let _ = writeln!(text, "(declare-const x{node} (_ BitVec {width})) (declare-const q{node} Bool)");
-                (format!("x{node}"), if case.rule.is_some() { format!("q{node}") } else { "false".into() })
+                let _ = writeln!(text, "(declare-const x{node} (_ BitVec {width}))");
+                format!("x{node}")
             }
         };
         text += &conditions.take_declarations();
-        let _ =
-            writeln!(text, "(define-fun v{node} () (_ BitVec {width}) {value})\n(define-fun p{node} () Bool {poison})");
+        let _ = writeln!(text, "(define-fun v{node} () (_ BitVec {width}) {value})");
+        text.extend(given_bits(case, node));
+        obligation.add_step(node, hazards);
     }
-    case.conditions().iter().try_for_each(|condition| conditions.require(condition))?;
-    text += &conditions.take_declarations();
-    let [left_traps, right_traps] =
-        is_in.map(|is_in| any(traps.iter().filter(|trap| is_in[trap.0]).map(|trap| trap.1.clone())));
-    let (left, right) = (case.left, case.right);
-    let differs = format!("(and (not p{left}) (or p{right} (distinct v{left} v{right})))");
-    Some(text + &format!("(assert (not {left_traps}))\n(assert (or {right_traps} {differs}))\n"))
+    case.conditions.iter().for_each(|condition| conditions.require(condition));
+    let inputs = case.variables().map(|node| format!("v{node}")).collect();
+    Some(Steps {
+        definitions: text + &conditions.take_declarations(),
+        obligation,
+        inputs,
+        is_exact: conditions.is_exact,
+    })
+}
+
+/// Assumes what the case says of the bits of the step `node`.
+fn given_bits(case: &Case<'_>, node: usize) -> Option<String> {
+    let (known, width) = (case.given_bits(node), case.width(node));
+    let (ones, signed_bits) = (known.ones(), known.signed_bits(width));
+    let fixed = Some(known.zeros() | &ones).filter(|fixed| fixed.bits() > 0 || signed_bits < width)?;
+    let extension = resize(&resize(&format!("v{node}"), width, signed_bits, true), signed_bits, width, true);
+    let (fixed, ones) = (number(fixed, width), number(ones, width));
+    Some(format!("(assert (or p{node} (and (= (bvand v{node} {fixed}) {ones}) (= v{node} {extension}))))\n"))
 }
 
 /// The functions that saturate a number of twice `width` bits to `width`.
