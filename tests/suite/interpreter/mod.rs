@@ -1,5 +1,7 @@
 //! The evaluators, and the interpreter that runs them.
 
+#[cfg(all(feature = "llvm", feature = "drivers"))]
+mod builtins;
 #[cfg(feature = "llvm")]
 mod check_each;
 #[cfg(all(feature = "llvm", feature = "drivers"))]

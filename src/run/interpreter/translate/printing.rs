@@ -1,7 +1,7 @@
 //! `printf`.
 
-use spirula_core::Result;
 use spirula_core::primitive::float_value;
+use spirula_core::{Error, Result};
 use spirula_spv::ocl;
 use spirula_spv::printf::{self, Argument};
 
@@ -9,6 +9,9 @@ use super::{Operation, Translator};
 use crate::run::interpreter::fault::Stop;
 use crate::run::interpreter::machine::Machine;
 use crate::run::interpreter::word::{Register, Word};
+
+/// A loop that prints would fill the host's memory before it reached the step limit.
+const MOST_PRINTED_BYTES: usize = 1 << 26;
 
 pub fn translate(t: &mut Translator<'_>, operation: &Operation<'_>) -> Result<bool> {
     if operation.kind != ocl::printf {
@@ -26,6 +29,9 @@ pub fn translate(t: &mut Translator<'_>, operation: &Operation<'_>) -> Result<bo
             });
         }
         printf::format(&format, &arguments, &mut machine.printed);
+        if machine.printed.len() > MOST_PRINTED_BYTES {
+            return Err(Error::limit(format!("the kernel prints more than {MOST_PRINTED_BYTES} bytes")).into());
+        }
         Ok(())
     });
     Ok(true)
