@@ -20,7 +20,7 @@ pub mod vulkan;
 
 pub use decision::Decision;
 #[doc(hidden)]
-pub use lower::{requirements, triples::Architecture};
+pub use lower::{requirements, small_floats::SmallFloat, triples::Architecture};
 pub use manager::{Construct, InputOptions, Pass, PassOptions, Pipeline, Session, Sighting, driver};
 pub use note::{Note, NoteKind};
 

@@ -125,6 +125,7 @@ fn lowering(target: &Target) -> Vec<Pass> {
         (both, pass("lower-intrinsics", intrinsics::run, &[&TRAPS]).leaves_no(&[&INTRINSICS])),
         (both, pass("lower-atomics", intrinsics::atomics::run, &[]).leaves_no(&[&ATOMICS])),
         (both, pass("lower-operations", operations::lower_operations, &before_operations).leaves_no(&[&OPERATIONS])),
+        (both, pass("small-floats", crate::lower::small_floats::run, &[&OPERATIONS])),
         (both, pass("lay-out-memory", layout::lay_out_memory, &[&OPERATIONS]).leaves_no(&[&LLVM_LAYOUTS])),
         (both, pass("split-vectors", layout::vectors::split, &[&OPERATIONS, &LLVM_LAYOUTS])),
         (

@@ -12,4 +12,5 @@ pub(crate) mod operations;
 pub(crate) mod pointers;
 pub(crate) mod prepare;
 pub mod requirements;
+pub(crate) mod small_floats;
 pub(crate) mod triples;

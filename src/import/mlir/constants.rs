@@ -16,7 +16,8 @@ impl<'s> Importer<'_, 's> {
         let constant = if let Some(number) = attribute.integer() {
             is_integer.then(|| cx.signed_int(ty, number))
         } else if let Some(number) = attribute.float().filter(|number| !number.is_nan()) {
-            is_float.then(|| cx.float(ty, number))
+            let carried = || attribute.number_type().and_then(super::small_floats::carried)?.bits_of(number);
+            if is_integer { carried().map(|bits| cx.int(ty, bits)) } else { is_float.then(|| cx.float(ty, number)) }
         } else if let Some(own_type) = attribute.number_type() {
             // Only the text has all bits of a wide integer or of a NaN.
             let text = attribute.printed();

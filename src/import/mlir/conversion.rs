@@ -114,6 +114,7 @@ pub(super) fn to_llvm_dialect<'s>(
     module: &Module,
     unit: Operation<'s>,
 ) -> Result<Option<Operation<'s>>> {
+    super::small_floats::compute_in_f32(session, unit)?;
     let higher = higher_operations(unit);
     let Some(&first) = higher.first() else { return Ok(None) };
     if DataLayout::of(module)?.pointer_width() != 64 {

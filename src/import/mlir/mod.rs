@@ -15,6 +15,7 @@ mod memrefs;
 mod operations;
 mod private_memory;
 mod session;
+mod small_floats;
 mod symbols;
 mod syntax;
 mod types;

@@ -104,6 +104,11 @@ impl<'s> Importer<'_, 's> {
             Form::Llvm(llvm::Call) => return self.call(operation, operands),
             Form::Llvm(kind) => return self.llvm_operation(operation, kind, operands),
             Form::Users(kind) => {
+                if kind == spirula_spv::FConvert
+                    && let Some(intrinsic) = super::small_floats::import_conversion(cx, operation, &operands)
+                {
+                    return Ok(intrinsic);
+                }
                 return Ok(Imported::Op {
                     kind,
                     flags: Flags::empty(),

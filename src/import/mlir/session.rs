@@ -33,7 +33,8 @@ const DIALECTS: [unsafe extern "C" fn() -> MlirDialectHandle; 14] = [
 ];
 
 /// The passes that `conversion` names.
-const PASSES: [unsafe extern "C" fn(); 25] = [
+const PASSES: [unsafe extern "C" fn(); 27] = [
+    mlirRegisterArithArithEmulateUnsupportedFloats,
     mlirRegisterArithArithExpandOpsPass,
     mlirRegisterConversionArithToLLVMConversionPass,
     mlirRegisterConversionConvertControlFlowToLLVMPass,
@@ -53,6 +54,7 @@ const PASSES: [unsafe extern "C" fn(); 25] = [
     mlirRegisterGPUGpuLaunchSinkIndexComputationsPass,
     mlirRegisterLinalgConvertLinalgToLoopsPass,
     mlirRegisterMathMathExpandOpsPass,
+    mlirRegisterMathMathExtendToSupportedTypes,
     mlirRegisterMemRefExpandOpsPass,
     mlirRegisterMemRefExpandStridedMetadataPass,
     mlirRegisterTransformsCanonicalizer,

@@ -25,8 +25,10 @@ impl<'s> Importer<'_, 's> {
             TypeClass::Index => Type::I64,
             TypeClass::Float => {
                 let name = ty.printed();
-                let format = FloatKind::ALL.iter().find(|format| format.keyword() == name).ok_or_else(unsupported)?;
-                cx.intern_type(TypeKind::Float(*format))
+                match FloatKind::ALL.iter().find(|format| format.keyword() == name) {
+                    Some(&format) => cx.intern_type(TypeKind::Float(format)),
+                    None => cx.int_type(super::small_floats::carried(ty).ok_or_else(unsupported)?.width()),
+                }
             }
             TypeClass::Pointer(space) => cx.pointer_type(space),
             // As MLIR lowers it, a vector of several dimensions is an array of vectors.

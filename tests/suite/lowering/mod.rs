@@ -5,10 +5,13 @@
 mod address_spaces;
 mod control;
 mod expressions;
+mod meaning;
 mod operations;
 mod pointers;
+mod small_floats;
 
-use spirula::{Output, Target};
+use spirula::run::Device;
+use spirula::{Compiler, Output, Target};
 
 use crate::support::{self, HEADER};
 
@@ -30,6 +33,22 @@ fn outputs(output: &Output, inputs: &[&[i32]], length: usize) -> Vec<Vec<i32>> {
     let launch = |input: &&[i32]| support::Launch::new("k").buffer(input).buffer(&vec![0_i32; length]);
     let launches: Vec<_> = inputs.iter().map(launch).collect();
     support::run_all(&output.bytes(), &launches).iter().map(|results| results.get(1)).collect()
+}
+
+/// What `launch` of the module `text` gives on OpenCL and on Vulkan.
+#[track_caller]
+fn on_both_drivers(text: &str, launch: &support::Launch) -> Vec<support::Results> {
+    let lavapipe = Target::profile("lavapipe").unwrap();
+    let shader = Compiler::new(lavapipe.clone()).with_reflection(true).compile("input", text.as_bytes()).unwrap();
+    support::validate(&lavapipe, &shader);
+    let mut results = vec![support::run(&support::compile(text), launch.clone())];
+    results.extend(support::run_on(
+        Device::Vulkan(0),
+        &shader.bytes(),
+        shader.reflection(),
+        std::slice::from_ref(launch),
+    ));
+    results
 }
 
 /// Lines that store each of the `i32` values `names` in the next word of `%out`.

@@ -1,6 +1,6 @@
 //! Arithmetic builtins that are more than one instruction, always or on targets that lack theirs.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use spirula_core::{OpKind, Type, Value};
 use spirula_spv::{self as spv, ocl, packed_vector_format};
 
@@ -60,21 +60,17 @@ fn sum_of_products(call: &mut Call<'_, '_>, kind: OpKind, operands: &[Value]) ->
     let lanes = cx.lanes(narrow).filter(|_| is_fit).ok_or_else(|| call.needs("two like vectors of integers"))?;
     let is_first_signed = !matches!(kind, spv::UDot | spv::UDotAccSat);
     let is_second_signed = matches!(kind, spv::SDot | spv::SDotAccSat);
-    let [left, right] = [(operands[0], is_first_signed), (operands[1], is_second_signed)].map(|(value, is_signed)| {
-        let vector = call.bitcast(value, narrow);
-        call.resize(vector, cx.vector_type(call.result, lanes), is_signed)
-    });
-    let products = call.builder.binary(spv::IMul, left, right);
-    let mut sum = call.member(products, 0);
-    for lane in 1..lanes {
-        let product = call.member(products, lane);
-        sum = call.builder.binary(spv::IAdd, sum, product);
-    }
-    Ok(Some(match kind {
-        spv::SDot | spv::UDot | spv::SUDot => sum,
-        spv::UDotAccSat => call.builder.binary(ocl::u_add_sat, sum, operands[2]),
-        _ => call.builder.binary(ocl::s_add_sat, sum, operands[2]),
-    }))
+    let width = cx.int_width(call.result).unwrap_or(32);
+    Ok(Some(call.formula(|code| {
+        let factor = |side: usize, is_signed| code.term(operands[side]).cast(narrow).resize_as(is_signed, width);
+        let products = factor(0, is_first_signed) * factor(1, is_second_signed);
+        let sum = (1..lanes).fold(products.member(0), |sum, lane| sum + products.member(lane));
+        match kind {
+            spv::SDot | spv::UDot | spv::SUDot => sum,
+            spv::UDotAccSat => sum.combine(ocl::u_add_sat, code.term(operands[2])),
+            _ => sum.combine(ocl::s_add_sat, code.term(operands[2])),
+        }
+    })))
 }
 
 fn two_halves(call: &mut Call<'_, '_>, kind: OpKind, operands: &[Value]) -> Lowered {
@@ -83,16 +79,17 @@ fn two_halves(call: &mut Call<'_, '_>, kind: OpKind, operands: &[Value]) -> Lowe
     let is_pair = cx.member_count(call.result) == Some(2)
         && [0, 1].map(|half| cx.member_type(call.result, half)) == [Some(ty); 2];
     call.require(is_pair && cx.int_width(ty).is_some(), "integers, and a pair of them as its result")?;
-    let builder = &mut *call.builder;
-    let halves: SmallVec<[Value; 2]> = if matches!(kind, spv::IAddCarry | spv::ISubBorrow) {
-        let low = builder.binary(if kind == spv::IAddCarry { spv::IAdd } else { spv::ISub }, left, right);
-        let wraps = builder.compare(spv::ULessThan, if kind == spv::IAddCarry { low } else { left }, right);
-        smallvec![low, builder.op(spv::Select, ty, &[wraps, cx.int(ty, 1), cx.zero(ty)])]
-    } else {
-        let high = if kind == spv::UMulExtended { ocl::u_mul_hi } else { ocl::s_mul_hi };
-        smallvec![builder.binary(spv::IMul, left, right), builder.binary(high, left, right)]
-    };
-    Ok(Some(call.construct(call.result, &halves)))
+    let pair = call.result;
+    Ok(Some(call.formula(|code| {
+        let (left, right) = (code.term(left), code.term(right));
+        let halves = match kind {
+            spv::IAddCarry => [left + right, (left + right).below(right).resize(left.width())],
+            spv::ISubBorrow => [left - right, left.below(right).resize(left.width())],
+            spv::UMulExtended => [left * right, left.combine(ocl::u_mul_hi, right)],
+            _ => [left * right, left.combine(ocl::s_mul_hi, right)],
+        };
+        code.construct(pair, halves)
+    })))
 }
 
 /// Shifts stand for a bit field. They would pass the width for an empty field, which is therefore chosen apart.
@@ -101,22 +98,15 @@ fn bit_field(call: &mut Call<'_, '_>, kind: OpKind, operands: &[Value]) -> Lower
     let (&[base, .., offset, count], Some(width)) = (operands, cx.int_width(ty)) else {
         return Err(call.needs("integers"));
     };
-    let [offset, count] = [offset, count].map(|number| {
-        let lane = call.resize(number, cx.scalar_type(ty), false);
-        call.splat(lane)
-    });
-    let builder = &mut *call.builder;
-    let is_empty = builder.compare(spv::IEqual, count, cx.zero(ty));
-    let spare = builder.binary(spv::ISub, cx.int(ty, width.into()), count);
-    let choices = if kind == spv::BitFieldInsert {
-        let ones = builder.binary(spv::ShiftRightLogical, cx.signed_int(ty, -1), spare);
-        let [mask, field] = [ones, operands[1]].map(|bits| builder.binary(spv::ShiftLeftLogical, bits, offset));
-        [base, builder.op(ocl::bitselect, ty, &[base, field, mask])]
-    } else {
-        let above = builder.binary(spv::ISub, spare, offset);
-        let topmost = builder.binary(spv::ShiftLeftLogical, base, above);
-        let shift = if kind == spv::BitFieldSExtract { spv::ShiftRightArithmetic } else { spv::ShiftRightLogical };
-        [cx.zero(ty), builder.binary(shift, topmost, spare)]
-    };
-    Ok(Some(builder.op(spv::Select, ty, &[is_empty, choices[0], choices[1]])))
+    Ok(Some(call.formula(|code| {
+        let [offset, count] = [offset, count].map(|number| code.term(number).resize(width).spread_over(ty));
+        let (base, spare) = (code.term(base), count.like(u64::from(width)) - count);
+        if kind == spv::BitFieldInsert {
+            let (field, mask) = (code.term(operands[1]) << offset, (count.like(-1) >> spare) << offset);
+            return code.op(ocl::bitselect, ty, &[base.value, field.value, mask.value]).unless(count.eq(0), base);
+        }
+        let topmost = base << (spare - offset);
+        if kind == spv::BitFieldSExtract { topmost.shift_signed(spare) } else { topmost >> spare }
+            .unless(count.eq(0), 0)
+    })))
 }

@@ -6,6 +6,7 @@ use spirula_spv::{self as spv, Target};
 
 use super::callee::Callee;
 use super::demangle::{Base, Mangled};
+use crate::expression::{Code, Term, with_code};
 
 /// What stands for a call's result, if it has one.
 pub(crate) type Lowered = Result<Option<Value>>;
@@ -64,43 +65,9 @@ impl Call<'_, '_> {
         self.mangled(position).is_some_and(|mangled| matches!(mangled.base, Base::Unsigned(_)))
     }
 
-    /// A vector, array or struct of `members`.
-    pub(super) fn construct(&mut self, ty: Type, members: &[Value]) -> Value {
-        if members.iter().all(|&member| self.cx.bits(member).is_some()) {
-            return self.cx.composite(ty, members);
-        }
-        self.builder.op(spv::CompositeConstruct, ty, members)
-    }
-
-    /// A number in as many lanes as the result has; any other value as it is.
-    pub(super) fn splat(&mut self, value: Value) -> Value {
-        let (cx, ty) = (self.cx, self.type_of(value));
-        match cx.lanes(self.result) {
-            Some(lanes) if cx.lanes(ty).is_none() && cx.scalar_width(ty).is_some() => {
-                let copies: smallvec::SmallVec<[Value; 16]> = smallvec::smallvec![value; lanes as usize];
-                self.construct(cx.vector_type(ty, lanes), &copies)
-            }
-            _ => value,
-        }
-    }
-
-    pub(super) fn member(&mut self, composite: Value, index: u32) -> Value {
-        let ty = self.type_of(composite);
-        let member = self.cx.member_type(ty, index.into()).unwrap_or(ty);
-        self.builder.op(spv::CompositeExtract, member, &[composite, self.cx.literal(index)])
-    }
-
-    /// An integer cut or extended to the width of `ty`.
-    pub(super) fn resize(&mut self, value: Value, ty: Type, is_signed: bool) -> Value {
-        match self.cx.bits(value) {
-            _ if self.type_of(value) == ty => value,
-            Some(bits) if !is_signed => self.cx.int(ty, bits),
-            _ => self.builder.op(if is_signed { spv::SConvert } else { spv::UConvert }, ty, &[value]),
-        }
-    }
-
-    pub(super) fn bitcast(&mut self, value: Value, ty: Type) -> Value {
-        if self.type_of(value) == ty { value } else { self.builder.op(spv::Bitcast, ty, &[value]) }
+    /// The value of the term that `write` builds.
+    pub(super) fn formula(&mut self, write: impl for<'c> FnOnce(Code<'c>) -> Term<'c>) -> Value {
+        with_code(self.builder, |code| write(code).value)
     }
 
     /// A boolean as the result's type has it: 1 for true in an integer, and all ones in a lane of a vector.
@@ -111,7 +78,7 @@ impl Call<'_, '_> {
         }
         self.require(cx.int_width(ty).is_some(), "an integer result")?;
         let truth = cx.signed_int(ty, if cx.lanes(ty).is_some() { -1 } else { 1 });
-        Ok(Some(self.builder.op(spv::Select, ty, &[boolean, truth, cx.zero(ty)])))
+        Ok(Some(self.formula(|code| code.term(boolean).select(code.term(truth), 0))))
     }
 
     pub(super) fn load(&mut self, ty: Type, pointer: Value) -> Result<Value> {

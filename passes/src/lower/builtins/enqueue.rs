@@ -6,6 +6,7 @@
 use smallvec::{SmallVec, smallvec};
 use spirula_core::{OpKind, Result, Type, Value};
 use spirula_llvm::{self as llvm, space};
+use spirula_spv as spv;
 
 use super::call::{Call, Lowered};
 
@@ -40,7 +41,10 @@ pub(super) fn range<const DIMENSIONS: u64>(call: &mut Call<'_, '_>, kind: OpKind
     let ty = if DIMENSIONS == 1 { size } else { cx.array_type(size, DIMENSIONS) };
     let mut sizes: SmallVec<[Value; 3]> = SmallVec::new();
     for &argument in call.arguments {
-        sizes.push(if DIMENSIONS == 1 { call.resize(argument, size, false) } else { call.load(ty, argument)? });
+        sizes.push(match DIMENSIONS {
+            1 => call.formula(|code| code.term(argument).convert(spv::UConvert, size)),
+            _ => call.load(ty, argument)?,
+        });
     }
     let mut operands = match sizes[..] {
         [global] => [global, cx.zero(ty), cx.zero(ty)],

@@ -134,7 +134,7 @@ pub(super) fn access(
     call.result = wanted;
     Ok(components.map(|components| match cx.lanes(wanted) {
         Some(lanes) => shuffle(call, components, lanes),
-        None => call.member(components, 0),
+        None => call.formula(|code| code.term(components).member(0)),
     }))
 }
 
@@ -164,8 +164,8 @@ fn size(call: &mut Call<'_, '_>) -> Result<(Value, Image)> {
 
 fn component(call: &mut Call<'_, '_>, size: Value, lane: u32) -> Lowered {
     call.require(call.cx.int_width(call.result) > Some(1), "an integer result")?;
-    let number = if call.type_of(size) == Type::I32 { size } else { call.member(size, lane) };
-    Ok(Some(call.resize(number, call.result, false)))
+    let ty = call.result;
+    Ok(Some(call.formula(|code| code.term(size).member(lane).convert(spv::UConvert, ty))))
 }
 
 /// `get_image_width`, `get_image_height` and `get_image_depth`.

@@ -1,6 +1,6 @@
 //! OpenCL C's scopes, orders and fence flags as SPIR-V's, and the atomics that are more than one instruction.
 
-use spirula_core::{Edge, OpKind, Result, Type, TypeKind, Value};
+use spirula_core::{Context, Edge, OpKind, Result, Type, TypeKind, Value};
 use spirula_llvm::{self as llvm, space};
 use spirula_spv::memory_semantics::{
     Acquire, AcquireRelease, CrossWorkgroupMemory, ImageMemory, Relaxed, Release, SequentiallyConsistent,
@@ -36,17 +36,16 @@ impl Call<'_, '_> {
             return row.map(|row| cx.literal(row.1)).ok_or_else(|| self.needs(what));
         }
         let packed = table.iter().map(|(key, entry)| entry << (key * ENTRY_BITS)).sum();
-        let offset = self.builder.binary(spv::IMul, key, cx.literal(ENTRY_BITS));
-        let shifted = self.builder.binary(spv::ShiftRightLogical, cx.literal(packed), offset);
-        Ok(self.builder.binary(spv::BitwiseAnd, shifted, cx.literal((1 << ENTRY_BITS) - 1)))
+        let entry_mask: u64 = (1 << ENTRY_BITS) - 1;
+        Ok(self
+            .formula(|code| (code.term(cx.literal(packed)) >> (code.term(key) * u64::from(ENTRY_BITS))) & entry_mask))
     }
 
     /// The semantics with `ordering` on `memory`. Without an ordering, or without memory, nothing is ordered.
     fn semantics(&mut self, ordering: Value, memory: Value) -> Value {
         match (self.cx.bits(ordering), self.cx.bits(memory)) {
             (Some(0), _) | (_, Some(0)) => self.cx.literal(Relaxed),
-            (Some(ordering), Some(memory)) => self.cx.int(Type::I32, ordering | memory),
-            _ => self.builder.binary(spv::BitwiseOr, ordering, memory),
+            _ => self.formula(|code| code.term(ordering) | code.term(memory)),
         }
     }
 
@@ -82,14 +81,11 @@ impl Call<'_, '_> {
             Some(position) => self.look_up(position, ORDERS, default, "a valid `memory_order`")?,
             None => cx.literal(default),
         };
-        let memory = match cx.bits(flags) {
-            Some(bits) => cx.literal(FENCES.iter().filter(|row| bits as u32 & row.0 != 0).map(|row| row.1).sum()),
-            None => FENCES.iter().fold(cx.literal(0), |memory, &(flag, semantics)| {
-                let bit = self.builder.binary(spv::BitwiseAnd, flags, cx.literal(flag));
-                let moved = self.builder.binary(spv::IMul, bit, cx.literal(semantics / flag));
-                if cx.is_zero(memory) { moved } else { self.builder.binary(spv::BitwiseOr, memory, moved) }
-            }),
-        };
+        let memory = self.formula(|code| {
+            let flags = code.term(flags);
+            let moved = |&(flag, semantics): &(u32, u32)| (flags & u64::from(flag)) * u64::from(semantics / flag);
+            FENCES.iter().map(moved).reduce(|all, one| all | one).unwrap_or(flags)
+        });
         Ok(self.semantics(ordering, memory))
     }
 }
@@ -114,7 +110,8 @@ pub(super) fn compare_exchange(call: &mut Call<'_, '_>, kind: OpKind) -> Lowered
     let width = call.cx.scalar_width(call.type_of(desired)).ok_or_else(|| call.needs("an integer or a float"))?;
     let ty = call.cx.int_type(width);
     let (scope, success, failure) = (call.scope(5, scope::Device)?, call.order(3)?, call.order(4)?);
-    let (desired, comparator) = (call.bitcast(desired, ty), call.load(ty, expected)?);
+    let success = at_least(call.cx, success, failure);
+    let (desired, comparator) = (call.formula(|code| code.term(desired).cast(ty)), call.load(ty, expected)?);
     let operands = [object, scope, success, failure, desired, comparator];
     call.check_types(kind, ty, &operands)?;
     let found = call.builder.op(kind, ty, &operands);
@@ -127,6 +124,18 @@ pub(super) fn compare_exchange(call: &mut Call<'_, '_>, kind: OpKind) -> Lowered
     call.builder.branch(llvm::Br, &[], [Edge::new(after, &[])]);
     call.builder.enter(after);
     call.boolean_result(is_equal)
+}
+
+/// SPIR-V's ordering for a successful exchange may not be weaker than that for a failed one, as the input's may.
+pub(crate) fn at_least(cx: &Context, success: Value, failure: Value) -> Value {
+    const ORDERINGS: u32 = Acquire | Release | AcquireRelease | SequentiallyConsistent;
+    let Some((success_bits, failure_bits)) = cx.bits(success).zip(cx.bits(failure)) else { return success };
+    let (success, failure) = (success_bits as u32, failure_bits as u32);
+    let ordering = match (success & ORDERINGS, failure & ORDERINGS) {
+        pair if pair == (Release, Acquire) => AcquireRelease,
+        (success, failure) => success.max(failure),
+    };
+    cx.literal(ordering | (success | failure) & !ORDERINGS)
 }
 
 /// `intel_sub_group_block_prefetch(pointer)`, whose name gives the size.

@@ -113,12 +113,20 @@ impl Call<'_, '_> {
             });
             match operand {
                 Operand::Arguments => operands.extend_from_slice(self.arguments),
-                Operand::Splatted => operands.extend(self.arguments.iter().map(|&value| self.splat(value))),
+                Operand::Splatted => {
+                    let shape = self.result;
+                    operands.extend(self.arguments.iter().map(|&value| {
+                        self.formula(|code| match code.term(value) {
+                            number if number.width() > 0 => number.spread_over(shape),
+                            other => other,
+                        })
+                    }));
+                }
                 Operand::Argument(position) => operands.push(self.argument(position)?),
                 Operand::Joined(first) => operands.push(match self.arguments.get(first..).unwrap_or_default() {
                     lanes @ [lane, _, ..] => {
                         let ty = cx.vector_type(self.type_of(*lane), lanes.len() as u32);
-                        self.construct(ty, lanes)
+                        self.formula(|code| code.op(spv::CompositeConstruct, ty, lanes))
                     }
                     _ => self.argument(first)?,
                 }),

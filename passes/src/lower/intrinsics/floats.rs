@@ -6,6 +6,7 @@ use spirula_spv::{self as spv, fp_rounding_mode, ocl};
 use super::Call;
 use super::integers::range;
 use crate::expression::Term;
+use crate::lower::small_floats::SmallFloat;
 
 /// The rounding arguments that hold of a device as it is.
 pub(super) const DEFAULT_ROUNDING: &[&str] = &["round.dynamic", "round.tonearest"];
@@ -170,6 +171,25 @@ pub(super) fn to_half_bits<'c>(call: &Call<'c>) -> Result<Term<'c>> {
 
 pub(super) fn from_half_bits<'c>(call: &Call<'c>) -> Result<Term<'c>> {
     Ok(call.operands[0].cast(Type::F16).convert(spv::FConvert, call.ty))
+}
+
+/// The format that the call's metadata names, whose bits `carrier` must hold.
+fn carried_format(call: &Call<'_>, carrier: Type, float: Type) -> Result<SmallFloat> {
+    let (cx, format) = (call.code.cx, call.metadata().next().and_then(SmallFloat::named));
+    let fits = |format: &SmallFloat| cx.int_width(carrier) == Some(format.width()) && cx.float_kind(float).is_some();
+    format.filter(fits).ok_or_else(|| call.malformed())
+}
+
+/// The float that the bits of a small one stand for.
+pub(super) fn widen_carried<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let [bits] = call.first();
+    Ok(carried_format(call, bits.ty, call.ty)?.widen(bits).convert(spv::FConvert, call.code.cx.scalar_type(call.ty)))
+}
+
+/// The bits of the small float that is nearest to a wider one.
+pub(super) fn narrow_carried<'c>(call: &Call<'c>) -> Result<Term<'c>> {
+    let [x] = call.first();
+    Ok(carried_format(call, call.ty, x.ty)?.narrow(x, false))
 }
 
 /// `is.fpclass`. Each class is a range of bit patterns, and ranges that touch are tested as one.

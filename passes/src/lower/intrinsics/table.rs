@@ -139,6 +139,8 @@ const INTRINSICS: &[Row] = &[
     ("fptrunc.round", 1, Expand(|call| floats::directed_convert(call, spv::FConvert))),
     ("convert.to.fp16", 1, Expand(floats::to_half_bits)),
     ("convert.from.fp16", 1, Expand(floats::from_half_bits)),
+    ("spirula.widen", 1, Expand(floats::widen_carried)),
+    ("spirula.narrow", 1, Expand(floats::narrow_carried)),
     ("is.fpclass", 2, Expand(floats::is_in_class)),
     ("canonicalize", 1, Expand(floats::canonicalize)),
     ("arithmetic.fence", 1, Expand(floats::fence)),

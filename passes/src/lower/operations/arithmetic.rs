@@ -1,7 +1,7 @@
 //! Arithmetic and comparisons.
 
 use smallvec::SmallVec;
-use spirula_core::{Builder, Flags, FloatKind, Op, OpKind, Type, Value};
+use spirula_core::{Builder, Flags, Op, OpKind, Value};
 use spirula_llvm as llvm;
 use spirula_spv::{self as spv, ocl};
 
@@ -89,27 +89,10 @@ impl Lowering<'_> {
                 self.turn_into_with(builder, op, spv::LogicalNot, &[left])
             }
             _ if self.is_boolean(ty) => as_logic(builder, op, equivalent),
-            _ if equivalent != spv::FConvert && self.is_bfloat(ty) => {
-                let (operands, wide) = (self.widened_operands(builder, op), self.cx.shaped_like(ty, Type::F32));
-                let wide = builder.op_with_flags(equivalent, builder.body.flags(op), wide, &operands);
-                Rewrite::Replace(builder.op(spv::FConvert, ty, &[wide]))
-            }
             // `OpFRem` is undefined for a zero divisor, where LLVM gives a NaN.
             (spv::FRem, _) if !builder.body.flags(op).contains(Flags::NNAN) => self.turn_into(builder, op, ocl::fmod),
             _ => self.turn_into(builder, op, equivalent),
         }
-    }
-
-    fn is_bfloat(&self, ty: Type) -> bool {
-        self.cx.float_kind(ty) == Some(FloatKind::BFloat)
-    }
-
-    /// SPIR-V has no arithmetic on `bfloat`. A `float` has over twice its precision, so rounding twice changes nothing.
-    fn widened_operands(&self, builder: &mut Builder<'_>, op: Op) -> Vec<Value> {
-        let operands = builder.body.operands(op).to_vec();
-        with_code(builder, |code| {
-            operands.iter().map(|&x| code.term(x).convert(spv::FConvert, Type::F32).value).collect()
-        })
     }
 
     pub(super) fn compare_integers(&mut self, builder: &mut Builder<'_>, op: Op) -> Rewrite {
@@ -131,10 +114,6 @@ impl Lowering<'_> {
     pub(super) fn compare_floats(&mut self, builder: &mut Builder<'_>, op: Op) -> Rewrite {
         let predicate = self.cx.get_str(builder.body.attributes(op), "predicate");
         match FLOAT_COMPARISONS.iter().find(|row| Some(row.0) == predicate) {
-            Some(&(_, kind)) if self.is_bfloat(builder.type_of(builder.body.operands(op)[0])) => {
-                let operands = self.widened_operands(builder, op);
-                self.turn_into_with(builder, op, kind, &operands)
-            }
             Some(&(_, kind)) => self.turn_into(builder, op, kind),
             None => Rewrite::Replace(self.cx.int(builder.body.result_type(op), (predicate == Some("true")).into())),
         }

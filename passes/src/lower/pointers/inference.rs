@@ -11,6 +11,7 @@ use super::access_chains::{Step, is_byte_step};
 use super::types::Types;
 use super::uses::{self, Need};
 use super::variables;
+use crate::analysis::UnionFind;
 
 /// How many pointers deep a pointee is followed, which also ends those that point to themselves.
 const DEPTH: u32 = 4;
@@ -18,7 +19,7 @@ const DEPTH: u32 = 4;
 #[derive(Clone, Copy)]
 enum Pointee {
     Unknown,
-    /// The same as that of another node.
+    /// The same as that of another node. It is only ever wanted: no node holds it.
     Link(usize),
     Known(Type),
     /// A pointer into a storage class, with the pointee of a node.
@@ -53,7 +54,8 @@ pub(super) fn infer(
     }
     let returned = body.value_count();
     let nodes = vec![Pointee::Unknown; returned + 1];
-    let mut inference = Inference { cx, module, types, nodes, returned, byte_steps: Vec::new() };
+    let classes = UnionFind::new(nodes.len());
+    let mut inference = Inference { cx, module, types, nodes, classes, returned, byte_steps: Vec::new() };
     inference.walk(body)?;
     inference.settle_byte_steps(layout);
     let result = inference.chosen_type(result, returned)?;
@@ -66,8 +68,9 @@ struct Inference<'a, 'cx> {
     cx: &'a Context,
     module: &'a Module,
     types: &'a mut Types<'cx>,
-    /// One for each value, one for what the function returns, and any number more.
+    /// One for each value, one for what the function returns, and any number more. Those of roots count.
     nodes: Vec<Pointee>,
+    classes: UnionFind,
     returned: usize,
     /// The base, result and offset of each step by a constant number of bytes.
     byte_steps: Vec<(usize, usize, i64)>,
@@ -185,7 +188,7 @@ impl Inference<'_, '_> {
         let backwards = steps.iter().rev().map(|&(base, result, offset)| (base, result, offset));
         for (open, other, offset) in backwards.chain(steps.iter().map(|&(base, result, offset)| (result, base, offset)))
         {
-            let (open, other) = (self.root(open), self.root(other));
+            let (open, other) = (self.classes.root(open), self.classes.root(other));
             if let (Pointee::Unknown, Pointee::Known(ty)) = (self.nodes[open], self.nodes[other])
                 && offset.unsigned_abs().checked_rem(layout.size(self.cx, ty)) == Some(0)
             {
@@ -215,7 +218,7 @@ impl Inference<'_, '_> {
 
     fn add(&mut self, pointee: Pointee) -> usize {
         self.nodes.push(pointee);
-        self.nodes.len() - 1
+        self.classes.add(1)
     }
 
     fn node(&mut self, value: Value) -> usize {
@@ -230,28 +233,19 @@ impl Inference<'_, '_> {
         value.local_index().inspect(|&node| self.nodes[node] = pointee);
     }
 
-    fn root(&mut self, mut node: usize) -> usize {
-        while let Pointee::Link(parent) = self.nodes[node] {
-            if let Pointee::Link(grandparent) = self.nodes[parent] {
-                self.nodes[node] = Pointee::Link(grandparent);
-            }
-            node = parent;
-        }
-        node
-    }
-
     fn want(&mut self, value: Value, wanted: Pointee) {
         let node = self.node(value);
         self.join(node, wanted, DEPTH);
     }
 
     fn join(&mut self, node: usize, wanted: Pointee, depth: u32) {
-        let node = self.root(node);
-        let other = if let Pointee::Link(other) = wanted { Some(self.root(other)) } else { None };
+        let node = self.classes.root(node);
+        let other = if let Pointee::Link(other) = wanted { Some(self.classes.root(other)) } else { None };
         match (self.nodes[node], other.map_or(wanted, |other| self.nodes[other]), other) {
             _ if other == Some(node) => {}
-            (_, Pointee::Unknown, Some(other)) => self.nodes[other] = Pointee::Link(node),
-            (Pointee::Unknown, ..) => self.nodes[node] = other.map_or(wanted, Pointee::Link),
+            (_, Pointee::Unknown, Some(other)) => self.classes.merge(node, other),
+            (Pointee::Unknown, _, Some(other)) => self.classes.merge(other, node),
+            (Pointee::Unknown, ..) => self.nodes[node] = wanted,
             (Pointee::Pointer(storage, inner), Pointee::Pointer(other_storage, other_inner), _)
                 if storage == other_storage && depth > 0 =>
             {
@@ -262,7 +256,7 @@ impl Inference<'_, '_> {
     }
 
     fn pointee(&mut self, node: usize, depth: u32) -> Type {
-        let root = self.root(node);
+        let root = self.classes.root(node);
         match self.nodes[root] {
             Pointee::Known(ty) => ty,
             Pointee::Pointer(storage, inner) if depth > 0 => {

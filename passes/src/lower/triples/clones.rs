@@ -17,7 +17,7 @@ const SPARE_OPERATIONS: usize = 100_000;
 type Spaces = Vec<Option<u32>>;
 
 /// Clones until the analysis, which it gives, has nothing more to gain.
-pub(super) fn separate_callers(module: &mut Module) -> Result<AddressSpaces> {
+pub(crate) fn separate_callers(module: &mut Module) -> Result<AddressSpaces> {
     let size = |function: &Function| function.body.as_ref().map_or(0, Body::op_count);
     let mut budget = GROWTH * module.functions().iter().map(size).sum::<usize>() + SPARE_OPERATIONS;
     let (mut clones, mut originals) = (FxHashMap::<(Name, Spaces), Name>::default(), FxHashMap::default());

@@ -12,7 +12,7 @@
 mod aborts;
 pub(crate) mod amdgcn;
 mod c_library;
-mod clones;
+pub(crate) mod clones;
 pub(crate) mod host;
 mod host_tables;
 pub(crate) mod infer;

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use spirula_core::{Error, Result, Type};
 
+use crate::analysis::UnionFind;
 use crate::lower::builtins::handles::Hint;
 
 /// A way from a pointer to another class.
@@ -22,7 +23,7 @@ struct Class {
 
 #[derive(Default)]
 pub(super) struct Classes {
-    parents: Vec<usize>,
+    members: UnionFind,
     /// Only the roots that anything is known of.
     known: FxHashMap<usize, Class>,
 }
@@ -30,33 +31,21 @@ pub(super) struct Classes {
 impl Classes {
     /// Adds `count` classes of one member each, and gives the first one's number.
     pub(super) fn add(&mut self, count: usize) -> usize {
-        let first = self.parents.len();
-        self.parents.extend(first..first + count);
-        first
-    }
-
-    fn root(&mut self, mut member: usize) -> usize {
-        while self.parents[member] != member {
-            self.parents[member] = self.parents[self.parents[member]];
-            member = self.parents[member];
-        }
-        member
+        self.members.add(count)
     }
 
     pub(super) fn follow(&mut self, member: usize, step: Step) -> usize {
-        let (root, fresh) = (self.root(member), self.parents.len());
-        let next = *self.known.entry(root).or_default().steps.entry(step).or_insert(fresh);
-        self.add(usize::from(next == fresh));
-        next
+        let root = self.members.root(member);
+        *self.known.entry(root).or_default().steps.entry(step).or_insert_with(|| self.members.add(1))
     }
 
     pub(super) fn handle(&mut self, member: usize) -> Option<Type> {
-        let root = self.root(member);
+        let root = self.members.root(member);
         Some(self.known.get(&root)?.hint?.ty)
     }
 
     pub(super) fn suggest(&mut self, member: usize, hint: Hint) -> Result<()> {
-        let root = self.root(member);
+        let root = self.members.root(member);
         let known = &mut self.known.entry(root).or_default().hint;
         match *known {
             Some(old) if hint.is_vague || old.ty == hint.ty && !old.is_vague => {}
@@ -72,13 +61,13 @@ impl Classes {
     pub(super) fn join(&mut self, first: usize, second: usize) -> Result<()> {
         let mut pending = vec![(first, second)];
         while let Some((first, second)) = pending.pop() {
-            let mut roots = [self.root(first), self.root(second)];
+            let mut roots = [self.members.root(first), self.members.root(second)];
             if roots[0] == roots[1] {
                 continue;
             }
             roots.sort_by_key(|root| self.known.get(root).map_or(0, |class| class.steps.len()));
             let [smaller, larger] = roots;
-            self.parents[smaller] = larger;
+            self.members.merge(larger, smaller);
             let Some(Class { hint, steps }) = self.known.remove(&smaller) else { continue };
             let kept = &mut self.known.entry(larger).or_default().steps;
             pending.extend(steps.into_iter().map(|(step, next)| (*kept.entry(step).or_insert(next), next)));

@@ -16,7 +16,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
-use spirula_core::{Attribute, Body, Builder, Context, Error, Flags, Module, Op, OpKind, Result, Type, Value};
+use spirula_core::{
+    Attribute, Body, Builder, Context, Error, Flags, Function, Module, Op, OpKind, Result, Type, Value,
+};
 use spirula_llvm::{self as llvm, DataLayout, space};
 use spirula_spv::{self as spv, Target, capability, memory_semantics as semantics, scope};
 
@@ -26,6 +28,8 @@ use crate::analysis::parallel::map_functions;
 use crate::analysis::{AddressSpaces, Memories};
 use crate::expression::{Term, access, with_code};
 use crate::lower::builtins::instruction::is_atomic;
+use crate::lower::builtins::memory_model::at_least;
+use crate::lower::triples::clones::separate_callers;
 use crate::manager::Session;
 use crate::manager::driver::{Rewrite, for_each_body, remove_dead_ops, rewrite_ops};
 
@@ -73,16 +77,15 @@ const ALL_MEMORY: u32 = semantics::CrossWorkgroupMemory | semantics::WorkgroupMe
 
 pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let cx = &module.context().clone();
-    let has_atomics =
-        map_functions(module, |function| function.body.as_ref().is_some_and(|body| has_atomics(cx, body)));
-    if !has_atomics.contains(&true) {
+    if !map_functions(module, |function| function.body.as_ref().is_some_and(|body| has_atomics(cx, body)))
+        .contains(&true)
+    {
         return Ok(());
     }
     let (target, layout, has_widened) = (session.target, &DataLayout::of(module)?, &AtomicBool::new(false));
-    let spaces = &if target.is_vulkan() { AddressSpaces::of_whole_program(module) } else { AddressSpaces::new(module) };
+    let spaces = &if target.is_vulkan() { AddressSpaces::of_whole_program(module) } else { spaces_for_opencl(module)? };
     for_each_body(module, session, |scope, body| {
-        let Some(function) = scope.module.function_index(scope.function.name).filter(|&index| has_atomics[index])
-        else {
+        let Some(function) = scope.module.function_index(scope.function.name).filter(|_| has_atomics(cx, body)) else {
             return Ok(());
         };
         // An operand that is replaced on the way is a new value, of which the analysis knows nothing.
@@ -105,6 +108,19 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
         align_globals_to_words(module, layout);
     }
     Ok(())
+}
+
+/// Where an atomic operation's generic pointer may point into several spaces, functions are cloned to tell them apart.
+fn spaces_for_opencl(module: &mut Module) -> Result<AddressSpaces> {
+    let (cx, spaces) = (module.context(), AddressSpaces::new(module));
+    let has_mixed_pointer = |(index, function): (usize, &Function)| {
+        let Some(body) = &function.body else { return false };
+        let pointers =
+            body.root_ops().filter(|&op| is_atomic_op(cx, body, op)).filter_map(|op| body.operands(op).first());
+        let mut generic = pointers.filter(|&&pointer| body.type_of(cx, pointer) == cx.pointer_type(space::GENERIC));
+        generic.any(|&pointer| spaces.of(index, pointer).bits().count_ones() > 1)
+    };
+    if module.functions().iter().enumerate().any(has_mixed_pointer) { separate_callers(module) } else { Ok(spaces) }
 }
 
 fn is_atomic_op(cx: &Context, body: &Body, op: Op) -> bool {
@@ -143,14 +159,6 @@ fn ordering(cx: &Context, attributes: Attribute, key: &str) -> u32 {
         Some("acq_rel") => semantics::AcquireRelease,
         Some("seq_cst") => semantics::SequentiallyConsistent,
         _ => semantics::Relaxed,
-    }
-}
-
-/// SPIR-V's ordering for a successful exchange may not be weaker than that for a failed one, as LLVM's may.
-fn at_least(success: u32, failure: u32) -> u32 {
-    match (success, failure) {
-        (semantics::Release, semantics::Acquire) => semantics::AcquireRelease,
-        _ => success.max(failure),
     }
 }
 
@@ -200,7 +208,11 @@ impl<'a> Atomics<'a> {
             let scope_name = cx.get_str(attributes, "syncscope").unwrap_or_default();
             let scope = SCOPES.iter().find(|row| row.0.contains(&scope_name)).map_or(scope::CrossDevice, |row| row.1);
             let (scope, failure) = (cx.literal(scope), ordering(cx, attributes, "failure_ordering"));
-            let semantics = semantics_operand(cx, at_least(ordering(cx, attributes, "ordering"), failure));
+            let semantics = at_least(
+                cx,
+                semantics_operand(cx, ordering(cx, attributes, "ordering")),
+                semantics_operand(cx, failure),
+            );
             let Some(&pointer) = operands.first() else {
                 code.effect(spv::MemoryBarrier, &[scope, semantics]);
                 return Ok(Rewrite::Erase);

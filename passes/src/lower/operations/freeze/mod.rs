@@ -17,7 +17,7 @@
 //! %f = llvm.freeze(%s)
 //! ```
 
-mod origins;
+mod objects;
 mod sources;
 
 use rustc_hash::FxHashMap;
@@ -46,7 +46,7 @@ pub(super) fn remove(module: &mut Module, session: &Session<'_>, layout: &DataLa
     if !bodies.any(|body| body.may_contain(|kind| kind == llvm::Freeze)) {
         return Ok(());
     }
-    let repairs = sources::find(module, session.target);
+    let repairs = sources::find(module, session.target, layout);
     for_each_body(module, session, |scope, body| {
         let Some(repairs) = scope.module.function_index(scope.function.name).and_then(|index| repairs.get(&index))
         else {

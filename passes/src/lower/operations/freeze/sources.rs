@@ -2,12 +2,12 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use spirula_core::{Attribute, Block, Body, Context, Definition, Linkage, Module, Op, OpKind, Region, Traits, Value};
-use spirula_llvm::{self as llvm, space};
+use spirula_core::{Block, Body, Context, Definition, Linkage, Module, Op, OpKind, Region, Traits, Value};
+use spirula_llvm::{self as llvm, DataLayout, space};
 use spirula_spv::{self as spv, Target, ocl};
 
 use super::frozen;
-use super::origins::{Origins, alloca_of};
+use super::objects::{Objects, alloca_of};
 
 /// The instructions that are undefined for some operands, and that are not worth a guard of their own.
 const PARTIAL: &[OpKind] = &[
@@ -49,8 +49,8 @@ struct Use {
 }
 
 /// The repairs of each function that needs any or has a `freeze`, by its position.
-pub(super) fn find(module: &Module, target: &Target) -> FxHashMap<usize, Repairs> {
-    let mut search = Search::new(module, target);
+pub(super) fn find(module: &Module, target: &Target, layout: &DataLayout) -> FxHashMap<usize, Repairs> {
+    let mut search = Search::new(module, target, layout);
     for (function, body) in bodies(module).filter(|(_, body)| body.may_contain(|kind| kind == llvm::Freeze)) {
         search.repairs.entry(function).or_default();
         body.all_ops().filter(|&op| body.kind(op) == llvm::Freeze).for_each(|op| search.follow_operands(function, op));
@@ -71,14 +71,11 @@ fn bodies(module: &Module) -> impl Iterator<Item = (usize, &Body)> {
     module.functions().iter().enumerate().filter_map(|(index, function)| Some((index, function.body.as_ref()?)))
 }
 
-fn is_noundef(cx: &Context, attributes: Attribute) -> bool {
-    cx.get(attributes, "noundef").is_some()
-}
-
 struct Search<'a> {
     cx: &'a Context,
     module: &'a Module,
     target: &'a Target,
+    layout: &'a DataLayout,
     pending: Vec<Use>,
     /// Whether each value that has been reached could be followed.
     followed: FxHashMap<(usize, Value), bool>,
@@ -89,17 +86,18 @@ struct Search<'a> {
     arrivals: FxHashMap<(usize, Value), Vec<Use>>,
     indexed: FxHashSet<usize>,
     has_indexed_calls: bool,
-    origins: FxHashMap<usize, Origins>,
+    objects: FxHashMap<usize, Objects<'a>>,
 }
 
 impl<'a> Search<'a> {
-    fn new(module: &'a Module, target: &'a Target) -> Search<'a> {
-        let (pending, followed, followed_results, repairs, frozen, arrivals, indexed, origins) = Default::default();
+    fn new(module: &'a Module, target: &'a Target, layout: &'a DataLayout) -> Search<'a> {
+        let (pending, followed, followed_results, repairs, frozen, arrivals, indexed, objects) = Default::default();
         let (cx, has_indexed_calls) = (module.context(), false);
         Search {
             cx,
             module,
             target,
+            layout,
             pending,
             followed,
             followed_results,
@@ -108,7 +106,7 @@ impl<'a> Search<'a> {
             arrivals,
             indexed,
             has_indexed_calls,
-            origins,
+            objects,
         }
     }
 
@@ -164,10 +162,7 @@ impl<'a> Search<'a> {
         let Some(function) = self.cx.symbol(callee).and_then(|name| self.module.function_index(name)) else {
             return false;
         };
-        let callee = &self.module.functions()[function];
-        let Some(body) = &callee.body else {
-            return self.cx.get(callee.attributes, "result").is_some_and(|result| is_noundef(self.cx, result));
-        };
+        let Some(body) = &self.module.functions()[function].body else { return false };
         if self.followed_results.insert(function) {
             body.root_ops()
                 .filter(|&op| body.kind(op) == spv::ReturnValue)
@@ -179,8 +174,7 @@ impl<'a> Search<'a> {
     fn follow_argument(&mut self, function: usize, block: Block, argument: Value) -> bool {
         let (owner, body) = (&self.module.functions()[function], self.body(function));
         if body.blocks(Region::ROOT)[0] == block {
-            let position = body.parameters().iter().position(|&parameter| parameter == argument).unwrap_or(0);
-            if owner.is_kernel || is_noundef(self.cx, owner.parameter_attributes(self.cx, position)) {
+            if owner.is_kernel {
                 return true;
             }
             let is_exported = owner.linkage != Linkage::Internal && !self.target.is_vulkan();
@@ -230,8 +224,8 @@ impl<'a> Search<'a> {
     /// is none.
     fn follow_load(&mut self, function: usize, load: Op) {
         let (cx, module, body) = (self.cx, self.module, self.body(function));
-        let origins = self.origins.entry(function).or_insert_with(|| Origins::new(body));
-        let origin = origins.of(body.operands(load)[0]);
+        let objects = self.objects.entry(function).or_insert_with(|| Objects::new(cx, self.layout, body));
+        let origin = objects.origins.of(body.operands(load)[0]).base;
         let is_in = |spaces: [u32; 2]| spaces.map(|space| cx.pointer_type(space)).contains(&body.type_of(cx, origin));
         let is_defined = match cx.symbol(origin).and_then(|name| module.global(name)) {
             Some(global) => {
@@ -240,7 +234,9 @@ impl<'a> Search<'a> {
                     && global.initializer.is_none_or(is_whole)
             }
             None => {
-                module.functions()[function].is_kernel && is_parameter(body, origin) && origins.is_only_read(origin)
+                module.functions()[function].is_kernel
+                    && is_parameter(body, origin)
+                    && !objects.not_only_read.contains(&origin)
             }
         };
         if is_defined {
@@ -254,12 +250,12 @@ impl<'a> Search<'a> {
 
     /// Defines all that `alloca` holds, or else all that any does. On Vulkan no other function can write there.
     fn follow_private_memory(&mut self, function: usize, alloca: Option<Op>) {
-        let (body, origins) = (self.body(function), self.origins.entry(function).or_default());
+        let (body, Some(objects)) = (self.body(function), self.objects.get_mut(&function)) else { return };
         let (allocas, lists): (Vec<Op>, Vec<Vec<Op>>) = match alloca {
             Some(alloca) => {
-                (vec![alloca], [Some(alloca), None].iter().filter_map(|key| origins.stores.remove(key)).collect())
+                (vec![alloca], [Some(alloca), None].iter().filter_map(|key| objects.stores.remove(key)).collect())
             }
-            None => (std::mem::take(&mut origins.allocas), std::mem::take(&mut origins.stores).into_values().collect()),
+            None => (std::mem::take(&mut objects.allocas), std::mem::take(&mut objects.stores).into_values().collect()),
         };
         allocas.into_iter().for_each(|alloca| self.repair(function, alloca, Repair::Clear));
         let flat = [space::PRIVATE, space::GENERIC].map(|space| self.cx.pointer_type(space));
