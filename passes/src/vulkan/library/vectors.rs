@@ -32,17 +32,10 @@ pub(super) fn expand<'c>(kind: OpKind, flags: Flags, ty: Type, operands: &[Term<
         }
         (ocl::fast_length, &[x]) => x.dot().apply(glsl::Sqrt),
         (ocl::fast_distance, &[x, y]) => (x - y).dot().apply(glsl::Sqrt),
-        (ocl::fast_normalize, &[x]) => direction(x, |square| square.apply(glsl::InverseSqrt)),
+        (ocl::fast_normalize, &[x]) => x * x.dot().apply(glsl::InverseSqrt).unless(x.dot().eq(0.0), 1.0).spread(x),
         (ocl::length, &[x]) => length(x, flags),
         (ocl::distance, &[x, y]) => length(x - y, flags),
-        (ocl::normalize, &[x]) => {
-            let wide = formats::widened(x);
-            let (is_infinite, largest) = (wide.test(spv::IsInf), largest_lane(wide));
-            let signs = formats::copy_sign(is_infinite.select(wide.like(1.0), wide * 0.0), wide);
-            let scaled = wide * safe_scale(largest).0.spread(wide);
-            let finite = scaled.unless(largest.test(spv::IsInf).spread(wide), signs);
-            direction(finite, |square| apply(ocl::rsqrt, flags, square)).convert(spv::FConvert, cx.scalar_type(ty))
-        }
+        (ocl::normalize, &[x]) => normalize(x, flags),
         _ => return None,
     })
 }
@@ -129,8 +122,15 @@ fn length(x: Term<'_>, flags: Flags) -> Term<'_> {
     (apply(ocl::sqrt, flags, square) * inverse).convert(spv::FConvert, x.code.cx.scalar_type(x.ty))
 }
 
-/// GLSL's `Normalize` gives NaNs for zero.
-fn direction<'c>(x: Term<'c>, inverse_root: impl Fn(Term<'c>) -> Term<'c>) -> Term<'c> {
-    let square = x.dot();
-    x * inverse_root(square).unless(square.eq(0.0), 1.0).spread(x)
+/// GLSL's `Normalize` also gives NaNs for zero, and for infinities.
+fn normalize(x: Term<'_>, flags: Flags) -> Term<'_> {
+    let wide = formats::widened(x);
+    let signs = formats::copy_sign(wide.test(spv::IsInf).select(wide.like(1.0), wide * 0.0), wide);
+    let finite = wide.unless(largest_lane(wide).test(spv::IsInf).spread(wide), signs);
+    let scale = safe_scale(largest_lane(finite)).0;
+    let square = (finite * scale.spread(wide)).dot();
+    let inverse = apply(ocl::rsqrt, flags, square).unless(square.eq(0.0), 1.0);
+    // Scaling up comes first and scaling down last, so that a small lane does not underflow on the way.
+    let [up, down] = [ocl::fmax, ocl::fmin].map(|kind| scale.combine(kind, 1.0).spread(wide));
+    (finite * up * inverse.spread(wide) * down).convert(spv::FConvert, x.code.cx.scalar_type(x.ty))
 }

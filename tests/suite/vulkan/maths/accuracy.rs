@@ -172,12 +172,14 @@ impl Format {
         (got - exact).scaled(-last_place).approximate().abs()
     }
 
-    /// These are the device's own instructions, which may flush.
+    /// What the kernel computes itself, with the device's arithmetic, may be flushed.
     fn is_promised(&self, function: &Function, [x, y]: [f64; 2]) -> bool {
-        let is_subnormal = |number: f64| number != 0.0 && number.abs() < power(-126);
+        let is_subnormal = |number: f64| number != 0.0 && number.abs() < power(1 - self.largest_exponent);
+        let is_flushed = [x, y, (function.double)(x, y)].into_iter().any(is_subnormal);
         match (self.name, function.call) {
-            ("float", "x / y") => ![x, y, x / y, 1.0 / y].into_iter().any(is_subnormal),
-            ("float", "rsqrt(x)" | "floor(x)" | "ceil(x)") => !is_subnormal(x),
+            ("float", "x / y") => !is_flushed && !is_subnormal(1.0 / y),
+            ("float", "rsqrt(x)" | "floor(x)" | "ceil(x)") | (_, "degrees(x)" | "radians(x)") => !is_flushed,
+            (_, call) if call.contains("(T2)") => !is_flushed && x.is_normal() && y.is_normal(),
             _ => true,
         }
     }
@@ -190,11 +192,12 @@ fn compute(compiler: Compiler, format: &Format, points: &[Vec<[f64; 2]>]) -> Vec
     };
     let source = format!(
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
-        typedef {} T;
+        typedef {0} T;
+        typedef {0}2 T2;
         kernel void k(global T *out, global T *xs, global T *ys, global int *ns) {{
             T x, y;
             int n, at = get_global_id(0);
-            {}
+            {1}
         }}",
         format.name,
         FUNCTIONS.iter().map(statement).collect::<String>()

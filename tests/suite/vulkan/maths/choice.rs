@@ -2,6 +2,7 @@
 
 use spirula::{Compiler, Target};
 
+use super::SPECIAL;
 use crate::support::{Assembly, HEADER, Launch, clang};
 use crate::vulkan::{Shader, narrow_target};
 
@@ -33,6 +34,7 @@ fn afn_or_the_profile_gives_a_function_to_the_device() {
         ("float", "call FLAG float @llvm.sin.f32(float %x)", [1, 0, 0]),
         ("float", "call FLAG float @llvm.exp.f32(float %x)", [1, 0, 1]),
         ("float", "call FLAG float @llvm.pow.f32(float %x, float %x)", [1, 0, 1]),
+        ("float", "call FLAG float @llvm.sqrt.f32(float %x)", [1, 0, 0]),
         ("double", "call FLAG double @llvm.sin.f64(double %x)", [1, 1, 1]),
         ("double", "call FLAG double @llvm.sqrt.f64(double %x)", [1, 0, 0]),
         ("double", "fdiv FLAG double 3.0, %x", [1, 0, 0]),
@@ -76,6 +78,29 @@ fn a_function_is_there_once_and_needs_no_other_types() {
     let sines = shader.dispatch(&[Launch::new("a").buffer(&angles)])[0].get::<f32>(0);
     for (sine, angle) in sines.into_iter().zip(angles) {
         assert!((f64::from(sine) - f64::from(angle).sin()).abs() < 1e-7, "sin({angle}) is not {sine}");
+    }
+}
+
+#[test]
+fn quick_powers_and_angles_keep_their_special_values() {
+    let calls = ["pow(x, y)", "pown(x, (int)clamp(y, -3.0f, 3.0f))", "atan2(x, y)"];
+    let stores: String = (0..).zip(calls).map(|(index, call)| format!("out[3 * id + {index}] = {call};")).collect();
+    let source = format!(
+        "kernel void k(global float *out, global float *in) {{
+            int id = get_global_id(0);
+            float x = in[id % 14], y = in[id / 14];
+            {stores}
+        }}"
+    );
+    let launch = [Launch::new("k").global_size(&[14 * 14]).buffer(&[0_f32; 3 * 14 * 14]).buffer(&SPECIAL)];
+    let [accurate, quick] = [&["-O1"][..], &["-O1", "-fapprox-func"]].map(|flags| clang(&source, flags));
+    assert_eq!(self::calls(&portable(), &quick), 0);
+    let [accurate, quick] =
+        [accurate, quick].map(|input| Shader::new(&portable(), input).dispatch(&launch)[0].get::<f32>(0));
+    for (at, (expected, got)) in accurate.into_iter().zip(quick).enumerate() {
+        let is_close = got.to_bits() == expected.to_bits() || (got / expected - 1.0).abs() < 1e-3;
+        let (call, x, y) = (calls[at % 3], SPECIAL[at / 3 % 14], SPECIAL[at / 3 / 14]);
+        assert!(is_close || (got.is_nan() && expected.is_nan()), "{call} at {x:?}, {y:?} is {got:?}, not {expected:?}");
     }
 }
 

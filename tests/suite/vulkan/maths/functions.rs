@@ -30,10 +30,16 @@ const fn row(
 #[rustfmt::skip]
 pub const FUNCTIONS: &[Function] = &[
     Function { call: "x / y", ulps: [ROUNDED, 2.5, ROUNDED], double: |x, y| x / y, precise: |x, y| x / y },
-    Function { call: "sqrt(x)", ulps: [ROUNDED, 3.0, ROUNDED], double: |x, _| x.sqrt(), precise: |x, _| x.sqrt() },
+    // OpenCL allows a float 3 ulp, but `llvm.sqrt` does not.
+    row("sqrt(x)", [ROUNDED; 2], |x, _| x.sqrt(), |x, _| x.sqrt()),
     row("rsqrt(x)", [1.0, 2.0], |x, _| 1.0 / x.sqrt(), |x, _| real(1.0) / x.sqrt()),
     row("cbrt(x)", [2.0, 2.0], |x, _| x.cbrt(), |x, _| (x.abs().ln() / 3.0).exp()),
-    row("hypot(x, y)", [2.0, 4.0], f64::hypot, |x, y| (x.clone() * x + y.clone() * y).sqrt()),
+    row("hypot(x, y)", [2.0, 4.0], f64::hypot, hypot),
+    Function { call: "length((T2)(x, y))", ulps: [1.25, 3.75, 7.5], double: f64::hypot, precise: hypot },
+    // OpenCL allows a float 4 ulp, which presumes arithmetic that rounds to nearest.
+    row("normalize((T2)(x, y)).x", [3.0, 6.0], |x, y| x.signum() / (y / x).hypot(1.0), |x, y| x.clone() / hypot(x, y)),
+    row("degrees(x)", [2.0, 2.0], |x, _| x.to_degrees(), |x, _| x * 180.0 / pi()),
+    row("radians(x)", [2.0, 2.0], |x, _| x.to_radians(), |x, _| x * pi() / 180.0),
     row("rint(x)", [ROUNDED; 2], |x, _| x.round_ties_even(), |x, _| real(x.approximate().round_ties_even())),
     row("trunc(x)", [ROUNDED; 2], |x, _| x.trunc(), |x, _| real(x.approximate().trunc())),
     row("floor(x)", [ROUNDED; 2], |x, _| x.floor(), |x, _| real(x.approximate().floor())),
@@ -80,6 +86,10 @@ pub const FUNCTIONS: &[Function] = &[
 
 fn bounded(x: Real) -> Real {
     real(x.approximate().clamp(-800.0, 800.0))
+}
+
+fn hypot(x: Real, y: Real) -> Real {
+    (x.clone() * x + y.clone() * y).sqrt()
 }
 
 fn quotient((sine, cosine): (Real, Real)) -> Real {

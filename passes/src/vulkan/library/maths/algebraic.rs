@@ -39,30 +39,13 @@ fn decompose_square(x: Term<'_>) -> (Term<'_>, Term<'_>) {
     (mantissa.unless((exponent & 1).ne(0), mantissa * 2.0), exponent.shift_signed(1))
 }
 
-fn with_special_roots<'c>(root: Term<'c>, x: Term<'c>) -> Term<'c> {
-    root.unless(is_zero(x) | !is_finite(x), x).unless(is_negative(x), f64::NAN)
-}
-
 /// The square root, correctly rounded by Tuckerman's test.
-pub(super) fn rounded_sqrt(x: Term<'_>) -> Term<'_> {
+pub(super) fn sqrt(x: Term<'_>) -> Term<'_> {
     let ((mantissa, exponent), ulp) = (decompose_square(x), 2_f64.powi(1 - Layout::of(x).precision));
     let root = Pair::of(mantissa).sqrt().high.combine(glsl::NMax, 1.0);
     let residue = Pair::product(root, root).short_of(mantissa);
     let root = root.unless(residue.gt(root * ulp), root + ulp).unless(residue.le(root * -ulp), root - ulp);
-    with_special_roots(root * power_of_two(x, exponent), x)
-}
-
-/// That of a float need not be correctly rounded, so one of Newton's steps is enough.
-pub(super) fn sqrt(x: Term<'_>) -> Term<'_> {
-    if is_double(x) {
-        return rounded_sqrt(x);
-    }
-    let is_subnormal = is_zero_or_subnormal(x);
-    let square = x.unless(is_subnormal, lifted(x));
-    let inverse = square.apply(glsl::InverseSqrt);
-    let rough = square * inverse;
-    let root = multiply_add(rough, multiply_add(rough, inverse * -0.5, 0.5), rough);
-    with_special_roots(root.unless(is_subnormal, root * 2_f64.powi(-63)), x)
+    (root * power_of_two(x, exponent)).unless(is_zero(x) | !is_finite(x), x).unless(is_negative(x), f64::NAN)
 }
 
 pub(super) fn rsqrt(x: Term<'_>) -> Term<'_> {

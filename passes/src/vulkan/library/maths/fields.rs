@@ -153,15 +153,11 @@ pub(super) fn fading_power_of_two<'c>(like: Term<'c>, exponent: Term<'c>) -> Ter
     power_of_two(like, exponent.combine(glsl::SMax, -64))
 }
 
-/// `|x| * 2^(bias - 1)` for a subnormal `x`, which is a normal number.
-pub(super) fn lifted(x: Term<'_>) -> Term<'_> {
-    with_field(x, Layout::of(x).bias) - 1.0
-}
-
 /// The mantissa from 1 to 2 and the exponent of `|x|`. Zero has an exponent far below any other.
 pub(super) fn decompose(x: Term<'_>) -> (Term<'_>, Term<'_>) {
     let (bias, is_subnormal) = (Layout::of(x).bias, is_zero_or_subnormal(x));
-    let normal = x.unless(is_subnormal, lifted(x));
+    // This is a subnormal number times `2^(bias - 1)`, without arithmetic on one.
+    let normal = x.unless(is_subnormal, with_field(x, bias) - 1.0);
     let field = exponent_field(normal);
     (with_field(normal, bias), field - field.like(bias).unless(is_subnormal, 2 * bias - 1))
 }

@@ -208,12 +208,11 @@ impl Routine {
     }
 }
 
-/// Halves are computed as floats. Their quotients and square roots must be rounded correctly, which takes better ones.
+/// Halves are computed as floats. The device's quotient of floats is too rough to round correctly.
 fn of_halves<'c>(kind: OpKind, operands: &[Term<'c>]) -> Term<'c> {
     let wide: Vec<Term<'c>> = operands.iter().map(|&operand| super::formats::widened(operand)).collect();
     fields::nearest_half(match kind {
         spv::FDiv => algebraic::divide_halves(wide[0], wide[1]),
-        ocl::sqrt => algebraic::rounded_sqrt(wide[0]),
         _ => wide[0].code.op(kind, Type::F32, &wide.iter().map(|operand| operand.value).collect::<Vec<_>>()),
     })
 }
