@@ -1,13 +1,14 @@
 //! Times spirula beside `llvm-spirv` and `llc` on generated modules, and prints Markdown tables.
 //!
-//! `scripts/bench` installs the peers and runs this. The variables `LLVM_SPIRV`, `LLC` and `LLVM_AS` name other ones;
-//! the assembler must be no newer than either peer.
+//! `scripts/bench` installs the peers and runs this. The variables in [`PROGRAMS`] name other ones; the assembler and
+//! the optimiser must be no newer than either peer.
+
+mod shapes;
 
 use std::error::Error;
 use std::fmt::Write;
 use std::hint::black_box;
-use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output};
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
@@ -19,63 +20,111 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 const CASES: [(&str, usize, usize, usize); 3] =
     [("one small kernel", 1, 13, 30), ("600 kernels", 600, 27, 5), ("one long kernel", 1, 2000, 5)];
 
-const LIBRARY_RUNS: usize = 200;
+const COMMANDS: [&str; 3] = [
+    "spirula compile input.bc -o output.spv",
+    "llvm-spirv input.bc -o output.spv",
+    "llc -O0 -filetype=obj input.bc -o output.spv",
+];
 
-struct Cost {
-    time: Duration,
-    kilobytes: u64,
-}
+/// The word that stands for a program in a command, the variable that names the program, and its default.
+const PROGRAMS: [(&str, &str, &str); 6] = [
+    ("spirula", "SPIRULA", env!("CARGO_BIN_EXE_spirula")),
+    ("llvm-spirv", "LLVM_SPIRV", "llvm-spirv-19"),
+    ("llc", "LLC", "llc-22"),
+    ("llvm-as", "LLVM_AS", "llvm-as-19"),
+    ("opt", "OPT", "opt-19"),
+    ("mlir-translate", "MLIR_TRANSLATE", "mlir-translate-22"),
+];
+
+const LIBRARY_RUNS: usize = 200;
 
 fn main() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     env::set_current_dir(&scratch)?;
-    let tool = |variable, default: &str| env::var(variable).unwrap_or_else(|_| default.into());
-    let (translator, llc) = (tool("LLVM_SPIRV", "llvm-spirv-19"), tool("LLC", "llc-22"));
-    let commands: [&[&str]; 3] =
-        [&[env!("CARGO_BIN_EXE_spirula"), "compile"], &[&translator], &[&llc, "-O0", "-filetype=obj"]];
+    let tools =
+        Tools(PROGRAMS.map(|(word, variable, default)| (word, env::var(variable).unwrap_or_else(|_| default.into()))));
 
-    println!("| Input | Instructions | spirula | llvm-spirv | llc -O0 | Faster peer ÷ spirula |");
-    println!("|---|--:|--:|--:|--:|--:|");
+    println!("| Input | Instructions | Reading alone | spirula | llvm-spirv | llc -O0 | Faster peer ÷ spirula |");
+    println!("|---|--:|--:|--:|--:|--:|--:|");
     let mut translator_times = Vec::new();
     for (name, kernels, stages, runs) in CASES {
-        let text = module(kernels, stages)?;
-        fs::write("input.ll", &text)?;
-        run(Command::new(tool("LLVM_AS", "llvm-as-19")).args(["input.ll", "-o", "input.bc"]))?;
-        let mut costs = commands.map(|_| Cost { time: Duration::MAX, kilobytes: 0 });
-        // The commands take turns, so that a noisy moment hits them alike.
-        for _ in 0..runs {
-            for (cost, command) in costs.iter_mut().zip(commands) {
-                cost.time = cost.time.min(run(Command::new(command[0]).args(&command[1..]).args(FILES))?);
-            }
+        let instructions = tools.assemble(&module(kernels, stages)?)?;
+        let run =
+            |index| COMMANDS.get(index).map_or_else(|| floor(&tools, "input.bc"), |command: &&str| tools.run(command));
+        let times = quickest(runs, COMMANDS.len() + 1, run)?;
+        print!("| {name} | {instructions} | {:.1} ms |", milliseconds(times[COMMANDS.len()]));
+        for (command, &time) in COMMANDS.iter().zip(&times) {
+            tools.run(&format!("time -f %M -o memory {command}"))?;
+            let kilobytes: u64 = fs::read_to_string("memory")?.trim().parse()?;
+            print!(" {:.1} ms, {} MB |", milliseconds(time), kilobytes / 1024);
         }
-        print!("| {name} | {} |", text.lines().filter(|line| line.starts_with(' ')).count());
-        for (cost, command) in costs.iter_mut().zip(commands) {
-            run(Command::new("time").args(["-f", "%M", "-o", "memory"]).args(command).args(FILES))?;
-            cost.kilobytes = fs::read_to_string("memory")?.trim().parse()?;
-            print!(" {:.1} ms, {} MB |", milliseconds(cost.time), cost.kilobytes / 1024);
-        }
-        println!(" {:.1} |", costs[1].time.min(costs[2].time).div_duration_f64(costs[0].time));
-        translator_times.push(costs[1].time);
+        println!(" {:.1} |", times[1].min(times[2]).div_duration_f64(times[0]));
+        translator_times.push(times[1]);
     }
 
     let (name, kernels, stages, _) = CASES[0];
     let time = library_time(&module(kernels, stages)?)?;
     println!("\n| Input | Library, built IR to bytes | llvm-spirv as a process ÷ library |\n|---|--:|--:|");
-    println!("| {name} | {:.3} ms | {:.0} |", milliseconds(time), translator_times[0].div_duration_f64(time));
-    Ok(())
+    println!("| {name} | {:.3} ms | {:.0} |\n", milliseconds(time), translator_times[0].div_duration_f64(time));
+    shapes::print_table(&tools)
 }
-
-const FILES: [&str; 3] = ["input.bc", "-o", "output.spv"];
 
 fn milliseconds(time: Duration) -> f64 {
     time.as_secs_f64() * 1e3
 }
 
-fn run(command: &mut Command) -> Result<Duration> {
-    let program = Path::new(command.get_program()).display().to_string();
-    let start = Instant::now();
-    let status = command.status().map_err(|error| format!("cannot run {program}: {error}"))?;
-    if status.success() { Ok(start.elapsed()) } else { Err(format!("{program} failed: {status}").into()) }
+/// The least time of each of `count` contestants. They take turns, so that a noisy moment hits them alike.
+fn quickest(runs: usize, count: usize, run: impl Fn(usize) -> Result<Duration>) -> Result<Vec<Duration>> {
+    let mut times = vec![Duration::MAX; count];
+    for _ in 0..runs {
+        for (index, time) in times.iter_mut().enumerate() {
+            *time = run(index)?.min(*time);
+        }
+    }
+    Ok(times)
+}
+
+/// The time of a process that starts, reads and verifies `input`, and ends. A pass's name can only be checked once the
+/// input has been read, so a wrong one stops the command at just that point.
+fn floor(tools: &Tools, input: &str) -> Result<Duration> {
+    let (time, output) = tools.attempt(&format!("spirula compile {input} --print-after nothing -o output.spv"))?;
+    let message = String::from_utf8_lossy(&output.stderr);
+    if message.contains("there is no pass `nothing`") {
+        Ok(time)
+    } else {
+        Err(format!("{input} was not read: {message}").into())
+    }
+}
+
+/// Each word of [`PROGRAMS`], and its program.
+struct Tools([(&'static str, String); PROGRAMS.len()]);
+
+impl Tools {
+    fn attempt(&self, command: &str) -> Result<(Duration, Output)> {
+        let spell = |word| self.0.iter().find(|row| row.0 == word).map_or(word, |row| row.1.as_str());
+        let words: Vec<&str> = command.split_whitespace().map(spell).collect();
+        let start = Instant::now();
+        let output = Command::new(words[0]).args(&words[1..]).output();
+        Ok((start.elapsed(), output.map_err(|error| format!("cannot run {}: {error}", words[0]))?))
+    }
+
+    fn run(&self, command: &str) -> Result<Duration> {
+        match self.attempt(command)? {
+            (time, output) if output.status.success() => Ok(time),
+            (_, output) => Err(format!("`{command}` failed: {}", String::from_utf8_lossy(&output.stderr)).into()),
+        }
+    }
+
+    fn run_all(&self, commands: &[&str]) -> Result<Duration> {
+        commands.iter().map(|command| self.run(command)).sum()
+    }
+
+    /// Writes `text` as `input.ll` and `input.bc`, and counts its instructions.
+    fn assemble(&self, text: &str) -> Result<usize> {
+        fs::write("input.ll", text)?;
+        self.run("llvm-as input.ll -o input.bc")?;
+        Ok(text.lines().filter(|line| line.starts_with(' ')).count())
+    }
 }
 
 /// The median time from a module in a fresh context to bytes, with one compiler for all runs.

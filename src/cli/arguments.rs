@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use super::run;
+use super::{run, tune};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -38,6 +38,9 @@ pub(super) enum Command {
     /// Run a kernel, in the interpreter or on a driver
     #[command(after_help = run::EXAMPLES)]
     Run(run::Run),
+    /// Time a kernel under each choice of the rules, and write the profile of the quickest
+    #[command(after_help = run::EXAMPLES)]
+    Tune(tune::Tune),
     /// List the devices that can run kernels
     Devices(run::Devices),
     /// List the passes, in order

@@ -10,6 +10,7 @@ mod rules;
 mod run;
 mod settings;
 mod timing;
+mod tune;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -64,6 +65,7 @@ fn dispatch(compiler: Compiler, command: Command) -> Result<Status> {
         Command::Compile(arguments) => return compile::compile(compiler, &arguments),
         Command::Opt(arguments) => return compile::opt(compiler, &arguments),
         Command::Run(arguments) => return run::run(compiler, &arguments),
+        Command::Tune(arguments) => return tune::tune(compiler, &arguments),
         Command::Devices(arguments) => return run::devices(&arguments),
         Command::Rules(command) => return rules::run(&compiler, command),
         Command::Passes(options) => passes::list(compiler, &options)?,

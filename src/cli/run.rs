@@ -8,7 +8,7 @@ use super::arguments::Options;
 use super::compile::{import, timed, write_graphs};
 use super::{Status, files, report, settings, usage};
 use crate::compiler::in_file;
-use crate::run::{Array, Device, Element, Input, Kernel, Launch, Program, Results, is_binary};
+use crate::run::{Array, Device, Element, Input, Kernel, Launch, Program, Results, check_each, is_binary};
 use crate::{Compiler, Error, ErrorKind, Note, NoteKind, Result};
 
 pub(super) const EXAMPLES: &str = "\
@@ -63,6 +63,9 @@ pub(super) struct Run {
     /// Run the kernel repeatedly, and print its median time and spread
     #[arg(long)]
     time: bool,
+    /// Interpret after every pass, and name the first pass or rule that changes the result
+    #[arg(long, conflicts_with_all = ["time", "reflection"])]
+    check_each: bool,
     /// The reflection data of an input that is a Vulkan binary
     #[arg(long, value_name = "FILE")]
     reflection: Option<PathBuf>,
@@ -98,32 +101,40 @@ pub(super) fn devices(arguments: &Devices) -> Result<Status> {
 }
 
 pub(super) fn run(compiler: Compiler, arguments: &Run) -> Result<Status> {
-    let compiler = arguments.launch.configure(compiler, &arguments.options)?;
-    let inputs = arguments.launch.inputs()?;
-    let mut program = timed(&arguments.options, || prepare(&compiler, arguments))?;
-    write_graphs(program.notes().to_vec(), arguments.options.egraph.as_deref())?.iter().for_each(files::report);
+    let Run { launch: what, options, .. } = arguments;
+    if arguments.check_each && what.device != Device::Interpreter {
+        return Err(
+            usage("`--check-each` needs the interpreter").with_help("leave `--device` out, and give `--target`")
+        );
+    }
+    let (compiler, inputs) = (what.configure(compiler, options)?, what.inputs()?);
+    let (name, bytes) = (files::name(&what.input), files::read(&what.input)?);
+    report::write(&compiler, &name, &bytes, arguments.report.as_deref())?;
+    let mut program = timed(options, || prepare(&compiler, arguments, &name, &bytes))?;
+    write_graphs(program.notes().to_vec(), options.egraph.as_deref())?.iter().for_each(files::report);
     if let Some(steps) = arguments.max_steps {
         program = program.with_step_limit(steps);
     }
-    let (kernel, launch) = arguments.launch.launch(&program, arguments.options.input.kernel.last(), &inputs)?;
-    let outcome = match arguments.time {
-        true => program.time(&launch).map(|(results, timing)| (results, Some(timing))),
-        false => program.run(&launch).map(|results| (results, None)),
+    let (kernel, launch) = what.launch(&program, options.input.kernel.last(), &inputs)?;
+    let (results, timing) = if arguments.time {
+        in_file(&name, program.time(&launch)).map(|(results, timing)| (results, Some(timing)))?
+    } else if arguments.check_each {
+        (in_file(&name, check_each(&compiler, compiler.import(&name, &bytes)?, &launch, arguments.max_steps))?, None)
+    } else {
+        (in_file(&name, program.run(&launch))?, None)
     };
-    let (results, timing) = in_file(&files::name(&arguments.launch.input), outcome)?;
     show(kernel, &inputs, results, arguments.save.as_deref())?;
     files::print_lines(timing.map(|timing| format!("time: {timing}")))?;
     Ok(Status::Success)
 }
 
 /// Without an option that asks for compilation, the device gets the input as nearly unchanged as it can take it.
-fn prepare(compiler: &Compiler, arguments: &Run) -> Result<Program> {
-    let (device, name) = (arguments.launch.device, files::name(&arguments.launch.input));
-    let bytes = files::read(&arguments.launch.input)?;
-    report::write(compiler, &name, &bytes, arguments.report.as_deref())?;
+fn prepare(compiler: &Compiler, arguments: &Run, name: &str, bytes: &[u8]) -> Result<Program> {
+    let device = arguments.launch.device;
     let reflection = arguments.reflection.as_deref().map(files::read_text).transpose()?;
-    let is_unchanged = !arguments.options.asks_for_compilation();
-    let is_loaded = is_unchanged && is_binary(&bytes) && device != Device::Interpreter;
+    // The check compiles for itself, so that it can name a pass that breaks the module.
+    let is_unchanged = arguments.check_each || !arguments.options.asks_for_compilation();
+    let is_loaded = is_unchanged && is_binary(bytes) && device != Device::Interpreter;
     match (is_loaded && matches!(device, Device::Vulkan(_)), &reflection) {
         (true, None) => {
             return Err(usage("a binary runs on Vulkan only with its reflection data")
@@ -132,15 +143,15 @@ fn prepare(compiler: &Compiler, arguments: &Run) -> Result<Program> {
         (false, Some(_)) => {
             return Err(usage("`--reflection` is for a Vulkan binary that `--device vulkan` runs unchanged"));
         }
-        _ if is_loaded => return Program::load(device, &name, &bytes, reflection.as_deref()),
+        _ if is_loaded => return Program::load(device, name, bytes, reflection.as_deref()),
         _ => {}
     }
-    let module = import(compiler, &arguments.options, &name, &bytes)?;
+    let module = import(compiler, &arguments.options, name, bytes)?;
     let program = match device {
         Device::Interpreter if is_unchanged => Program::interpret_input(compiler, module),
         _ => Program::compile_module(device, compiler, module),
     };
-    in_file(&name, program)
+    in_file(name, program)
 }
 
 impl LaunchOptions {
@@ -164,11 +175,11 @@ impl LaunchOptions {
     }
 
     pub(super) fn inputs(&self) -> Result<Vec<Input>> {
-        let read_file = |path: &str| in_file(path, Array::from_npy(&files::read(Path::new(path))?));
+        let read_file = |path: &str| Array::from_npy(&files::read(Path::new(path))?);
         let parse = |(index, text): (usize, &String)| {
             Input::parse(text, &read_file).map_err(|error| {
-                let named = Error::new(error.kind(), format!("argument {index}, `{text}`: {}", error.message()));
-                named.with_help(error.help().unwrap_or("`spirula run --help` lists the forms of an argument"))
+                let named = error.introduced_by(&format!("argument {index}, `{text}`"));
+                named.with_help("`spirula run --help` lists the forms of an argument")
             })
         };
         self.arguments.iter().enumerate().map(parse).collect()

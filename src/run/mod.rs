@@ -23,6 +23,7 @@ mod program;
 mod reflection;
 mod specialization;
 mod timing;
+pub(crate) mod tune;
 #[cfg(feature = "drivers")]
 mod vulkan;
 

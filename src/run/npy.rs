@@ -29,7 +29,10 @@ impl Array {
         // The reader multiplies the sizes unchecked.
         let header =
             contain(|| Ok(NpyHeader::from_reader(&mut data))).map_err(|_| damaged("its shape is too large"))?;
-        let header = header.map_err(|error| damaged(error.to_string().lines().next().unwrap_or_default()))?;
+        let header = header.map_err(|error| {
+            let cause = error.to_string().lines().next().unwrap_or_default().to_owned();
+            Error::new(ErrorKind::Syntax, format!("the header of the .npy file cannot be read: {cause}"))
+        })?;
         if header.uses_pickled_array() {
             return Err(Error::unsupported("the array holds Python objects").with_help("convert it with `astype`"));
         }

@@ -9,7 +9,11 @@ kernel void values(global long *out, char small, ulong large, float3 lanes, Reco
 }
 
 kernel void copy(global int *to, global const int *from) {
-    to[get_global_id(0)] = from[get_global_id(0)];
+    to[get_global_id(0) - get_global_offset(0)] = from[get_global_id(0)];
+}
+
+kernel void add(global int *sum, int term) {
+    *sum += term;
 }
 
 kernel __attribute__((reqd_work_group_size(4, 1, 1))) void reverse(global int *data, local int *tile) {

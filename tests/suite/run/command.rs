@@ -10,7 +10,7 @@ use crate::cli::{Folder, assert_contains};
 use crate::support::{clang, output_of, with_driver};
 
 const DRIVERS: [Device; 2] = [Device::OpenCl(0), Device::Vulkan(0)];
-const DEVICES: [Device; 2] = DRIVERS;
+const DEVICES: [Device; 3] = [Device::Interpreter, Device::OpenCl(0), Device::Vulkan(0)];
 
 fn folder() -> Folder {
     let folder = Folder::new();
@@ -22,7 +22,7 @@ fn folder() -> Folder {
 
 /// What a command prints when `device`'s driver is installed.
 #[track_caller]
-pub fn printed_with(folder: &Folder, device: Device, arguments: &str) -> String {
+fn printed_with(folder: &Folder, device: Device, arguments: &str) -> String {
     String::from_utf8(output_of(with_driver(&mut folder.command(arguments), device))).unwrap()
 }
 
@@ -39,7 +39,7 @@ fn every_kind_of_argument_reaches_the_kernel_on_every_device() {
             "values --global 1 --arg zeros:i64:5 --arg -3 --arg 0x10000000005 --arg 1,2,3 --arg record.npy --arg 5e-324",
             "0 out: i64[5] = [-3, 1099511627781, 321, 12, 1]\n",
         ),
-        ("copy --global 2 --arg range:i32:5 --arg same:0", "0 to: i32[5] = [0, 1, 2, 3, 4]\n"),
+        ("copy --global 2 --offset 3 --arg range:i32:5 --arg same:0", "0 to: i32[5] = [3, 4, 2, 3, 4]\n"),
         ("reverse --global 8 --arg range:i32:2x4 --arg local:16", "0 data: i32[2, 4] = [3, 2, 1, 0, 7, 6, 5, 4]\n"),
         (
             "pictures --global 1 --arg image:bgra,unorm8:range:u8:2x2x4 --arg sampler:normalized,repeat \
@@ -61,7 +61,7 @@ fn binaries_run_unchanged_and_timed_runs_start_from_the_arguments() {
     folder.exits(0, "compile k.bc -o opencl.spv");
     folder.exits(0, "compile k.bc --target vulkan --reflect k.json -o vulkan.spv");
     for (device, input) in DRIVERS.into_iter().zip(["opencl.spv", "vulkan.spv --reflection k.json"]) {
-        let launch = "--kernel copy --global 1 --arg i32:1,2 --arg i32:9 --time --save new/folder";
+        let launch = "--kernel add --global 1 --arg i32:1,2 --arg i32:8 --time --save new/folder";
         assert_contains(&run(&folder, device, &format!("{input} {launch}")), "\ntime: median ");
         let saved = Array::from_npy(&folder.read("new/folder/0.npy")).unwrap();
         assert_eq!(saved, Array::parse(Element::Signed(4), "9,2").unwrap());
@@ -136,4 +136,41 @@ fn opencl_reflection_lists_what_the_host_sets() {
     );
     let lanes = serde_json::json!({"kind": "value", "name": "lanes", "size": 16, "type": "vector<3, f32>"});
     assert_eq!(kernel("values")["arguments"][3], lanes);
+}
+
+#[test]
+#[cfg(feature = "mlir")]
+fn a_memref_takes_one_array() {
+    let folder = Folder::new();
+    let transpose = "gpu.module @m { gpu.func @k(%from: memref<2x?xi32>, %to: memref<?x?xi32>) kernel {
+          %i = gpu.global_id x
+          %j = gpu.global_id y
+          %x = memref.load %from[%i, %j] : memref<2x?xi32>
+          memref.store %x, %to[%j, %i] : memref<?x?xi32>
+          gpu.return
+        } }";
+    folder.write("k.mlir", transpose);
+    for device in DEVICES {
+        let printed = run(&folder, device, "k.mlir --global 2,3 --arg range:i32:2x3 --arg zeros:i32:3x2");
+        assert!(printed.ends_with("1: i32[3, 2] = [0, 3, 1, 4, 2, 5]\n"), "{device}: {printed}");
+    }
+    for wrong in ["i32:3x3", "i32:6", "f32:2x3", "i64:2x3"] {
+        let message = folder.messages(2, &format!("run k.mlir --global 1 --arg zeros:{wrong} --arg zeros:i32:3x2"));
+        assert_contains(&message, "parameter 0 of `k`: it takes `memref<2x?xi32>`");
+    }
+}
+
+#[test]
+fn the_interpreter_reports_faults_misread_arrays_and_wrong_rules() {
+    let folder = Folder::new();
+    assert_contains(&folder.messages(1, "run scale.ll --global 3 --arg i32:1,2 --save out"), "out of bounds");
+    assert!(!folder.path("out").exists());
+    assert_contains(
+        &folder.messages(0, "run scale.ll --global 1 --arg i64:1"),
+        "buffer of i32, and the array holds i64",
+    );
+    let launch = "run scale.ll --global 2 --arg i32:1,2 --cost spv.IMul=100 --check-each";
+    assert_eq!(folder.text(&format!("{launch} --rules nine.rules")), "0 data: i32[2] = [9, 18]\n");
+    folder.write("wrong.rules", "(rule times-eight (spv.IMul ?x 9) (spv.ShiftLeftLogical ?x 3))");
+    assert_contains(&folder.messages(1, &format!("{launch} --rules wrong.rules")), "`times-eight`");
 }
