@@ -151,11 +151,7 @@ fn check_limits(gpu: &Gpu, shader: &Shader, launch: &Launch) -> Result<()> {
 }
 
 fn check_subgroup_size(gpu: &Gpu, size: u32) -> Result<()> {
-    let mut control = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
-    let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut control);
-    // SAFETY: the handle is the instance's.
-    unsafe { gpu.adapter.instance.get_physical_device_properties2(gpu.adapter.handle, &mut properties) };
-    let (least, most) = (control.min_subgroup_size, control.max_subgroup_size);
+    let (least, most) = gpu.adapter.subgroup_size_range();
     if size.is_power_of_two() && (least..=most).contains(&size) {
         return Ok(());
     }

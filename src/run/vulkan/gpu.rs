@@ -40,6 +40,15 @@ pub(super) struct Adapter {
 }
 
 impl Adapter {
+    /// The least and the greatest size of a sub-group.
+    pub(super) fn subgroup_size_range(&self) -> (u32, u32) {
+        let mut control = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
+        let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut control);
+        // SAFETY: the handle is the instance's.
+        unsafe { self.instance.get_physical_device_properties2(self.handle, &mut properties) };
+        (control.min_subgroup_size, control.max_subgroup_size)
+    }
+
     pub(super) fn all() -> Result<Vec<Adapter>> {
         let instance = instance()?;
         // SAFETY: the handles are the instance's.

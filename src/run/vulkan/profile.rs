@@ -47,5 +47,9 @@ pub(in crate::run) fn profile(number: usize) -> Result<Target> {
     target.extensions.extend(EXTENSIONS.iter().filter(|row| has_all(row.1)).map(|row| row.0.into()));
     target.missing_capabilities.extend(CAPABILITIES.iter().filter(|row| !has_all(&[row.0])).map(|row| row.1.into()));
     target.push_constant_limit = adapter.properties.limits.max_push_constants_size;
+    if has_all(&["subgroupSizeControl"]) {
+        let (least, most) = adapter.subgroup_size_range();
+        target.sub_group_sizes.extend((least..=most).filter(|size| size.is_power_of_two()));
+    }
     Ok(target)
 }

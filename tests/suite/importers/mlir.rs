@@ -213,3 +213,29 @@ fn a_refusal_has_its_place_and_cause() {
         assert_eq!(error.place().map(|place| (place.file.as_str(), place.line)), Some(("input", line)), "{error}");
     }
 }
+
+#[test]
+fn a_block_with_many_branches_is_split_and_keeps_its_meaning() {
+    let step = |n: u32| {
+        format!(
+            "%c{n} = arith.cmpi ne, %v{n}, %stop : i32
+             %v{} = scf.if %c{n} -> i32 {{ %x = arith.addi %v{n}, %one : i32  scf.yield %x : i32 }} else {{ scf.yield %v{n} : i32 }}\n",
+            n + 1
+        )
+    };
+    let [in_loop, after_loop]: [String; 2] = [0..70, 71..141].map(|steps| steps.map(step).collect());
+    let source = format!(
+        "func.func @k(%data: memref<?xi32>) attributes {{gpu.kernel}} {{
+           %at = gpu.global_id x
+           %stop = memref.load %data[%at] : memref<?xi32>
+           %one = arith.constant 1 : i32
+           %three = arith.constant 3 : i32
+           %v71 = scf.for %turn = %one to %three step %one iter_args(%v0 = %one) -> i32 : i32 {{ {in_loop} scf.yield %v70 : i32 }}
+           {after_loop}
+           memref.store %v141, %data[%at] : memref<?xi32>
+           return
+         }}"
+    );
+    let launch = with_memref(Launch::new("k"), &[100, 208, 999_u32]).global_size(&[3]);
+    assert_eq!(run(&compile(source), launch).get::<u32>(1), [100, 208, 211]);
+}

@@ -10,6 +10,10 @@ use spirula_llvm::{self as llvm, DataLayout, Displacement};
 /// How many values are followed for one call. Past that, it may reach any function of its signature.
 const MOST_STEPS: usize = 64;
 
+/// How the names of vtables start.
+const CPP_VTABLE: &str = "_ZTV";
+const RUST_VTABLE: &str = "vtable.";
+
 /// A vtable of C++ is pointed into after its offset and its type.
 const VTABLE_HEADER_POINTERS: u64 = 2;
 
@@ -17,6 +21,7 @@ const VTABLE_HEADER_POINTERS: u64 = 2;
 pub(super) struct Addresses<'m> {
     module: &'m Module,
     layout: &'m DataLayout,
+    is_rust: bool,
     /// The functions whose addresses are taken, in the order in which that was found.
     pub(super) taken: Vec<Name>,
     by_signature: FxHashMap<Type, Vec<Name>>,
@@ -39,17 +44,16 @@ enum Origin {
 impl<'m> Addresses<'m> {
     pub(super) fn find(module: &'m Module, layout: &'m DataLayout) -> Addresses<'m> {
         let (taken, by_signature, loose, slots, tables) = Default::default();
-        let mut addresses = Addresses { module, layout, taken, by_signature, loose, slots, tables };
+        let is_rust = module.globals().iter().any(|global| module.context().text(global.name).starts_with(RUST_VTABLE));
+        let mut addresses = Addresses { module, layout, is_rust, taken, by_signature, loose, slots, tables };
         module.globals().iter().for_each(|global| addresses.add_global(global));
         let mut seen = FxHashSet::default();
         for body in module.functions().iter().filter_map(|function| function.body.as_ref()) {
-            for op in body.all_ops() {
-                let passed = body.uses(op).skip(usize::from(body.kind(op) == llvm::Call));
-                for constant in passed.filter(|&value| value.is_constant() && seen.insert(value)) {
-                    addresses.functions_in(constant, 0, &mut |name, _| Some(name)).into_iter().for_each(|name| {
-                        addresses.take(name);
-                        addresses.loose.insert(name);
-                    });
+            let passed = body.all_ops().flat_map(|op| body.uses(op).skip(usize::from(body.kind(op) == llvm::Call)));
+            for constant in passed.filter(|&value| value.is_constant() && seen.insert(value)) {
+                for (name, _) in addresses.functions_in(constant) {
+                    addresses.taken.push(name);
+                    addresses.loose.insert(name);
                 }
             }
         }
@@ -61,31 +65,26 @@ impl<'m> Addresses<'m> {
         addresses
     }
 
-    fn take(&mut self, name: Name) {
-        self.taken.push(name);
-    }
-
     fn add_global(&mut self, global: &Global) {
         let (cx, Some(initializer)) = (self.module.context(), global.initializer) else { return };
         let text = cx.text(global.name);
-        // Each base class of C++ has an array of its own, so a slot counts from the start of its array.
-        let (parts, start) = match () {
-            () if text.starts_with("_ZTV") && cx.member_count(global.ty).is_some_and(|count| count > 0) => {
-                let header = VTABLE_HEADER_POINTERS * u64::from(self.layout.pointer_width() / 8);
-                (cx.constant_operands(initializer), self.has_plain_headers(initializer).then_some(header))
-            }
-            () => (std::slice::from_ref(&initializer), text.starts_with("vtable.").then_some(0)),
+        // `start` is where objects point into a vtable. That of C++ has an array for each base class.
+        let (parts, start) = if text.starts_with(CPP_VTABLE) && self.has_plain_headers(initializer) {
+            (
+                cx.constant_operands(initializer),
+                Some(VTABLE_HEADER_POINTERS * u64::from(self.layout.pointer_width() / 8)),
+            )
+        } else {
+            (std::slice::from_ref(&initializer), text.starts_with(RUST_VTABLE).then_some(0))
         };
-        for &part in parts {
-            for (name, offset) in self.functions_in(part, 0, &mut |name, offset| Some((name, offset))) {
-                self.take(name);
-                match start {
-                    Some(start) => self.slots.insert((name, offset.wrapping_sub(start))),
-                    None => self.loose.insert(name),
-                };
-                if global.is_constant {
-                    self.tables.entry(global.name).or_default().insert(name);
-                }
+        for (name, offset) in parts.iter().flat_map(|&part| self.functions_in(part)).collect::<Vec<_>>() {
+            self.taken.push(name);
+            match start {
+                Some(start) => self.slots.insert((name, offset.wrapping_sub(start))),
+                None => self.loose.insert(name),
+            };
+            if global.is_constant {
+                self.tables.entry(global.name).or_default().insert(name);
             }
         }
     }
@@ -110,17 +109,17 @@ impl<'m> Addresses<'m> {
         }
     }
 
-    /// What `found` makes of each function in `constant` and of its offset, given that `constant` lies at `offset`.
-    fn functions_in<T>(&self, constant: Value, offset: u64, found: &mut impl FnMut(Name, u64) -> Option<T>) -> Vec<T> {
+    /// Each function in `constant`, with its offset. A part that is repeated counts once, and a vtable has none.
+    fn functions_in(&self, constant: Value) -> Vec<(Name, u64)> {
         let cx = self.module.context();
-        let (mut all, mut pending, mut seen) = (Vec::new(), vec![(constant, offset)], FxHashSet::default());
+        let (mut all, mut pending, mut seen) = (Vec::new(), vec![(constant, 0_u64)], FxHashSet::default());
         while let Some((constant, offset)) = pending.pop() {
             let (Some(ty), members) = (cx.constant(constant).map(|each| each.ty), cx.constant_operands(constant))
             else {
                 continue;
             };
             if let Some(function) = self.function_at(constant) {
-                all.extend(found(function.name, offset));
+                all.push((function.name, offset));
             } else if !members.is_empty() && seen.insert(constant) {
                 let place = |index: usize| offset.wrapping_add(self.layout.member_offset(cx, ty, index as u64));
                 pending.extend(members.iter().enumerate().rev().map(|(index, &member)| (member, place(index))));
@@ -171,10 +170,9 @@ impl<'m> Addresses<'m> {
         // rustc marks its loads from a vtable. C++ loads the vtable from the object, or has it as a constant.
         let metadata = cx.get(body.attributes(load), "llvm.metadata");
         let is_marked = metadata.is_some_and(|all| cx.get(all, "invariant.load").is_some());
-        let has_rust_vtables = self.tables.keys().any(|&name| cx.text(name).starts_with("vtable."));
         let is_whole = |source: Value| body.defining_op(source).is_none_or(|op| body.kind(op) != llvm::GetElementPtr);
         let is_vtable = |source: Value| match body.defining_op(source) {
-            _ if has_rust_vtables => is_marked && is_whole(source) && cx.constant_operands(source).len() < 2,
+            _ if self.is_rust => is_marked && is_whole(source) && cx.constant_operands(source).len() < 2,
             Some(op) => body.kind(op) == llvm::Load,
             None => false,
         };
