@@ -80,7 +80,9 @@ POLYNOMIALS = [
     Polynomial("ATAN", "`(atan t - t) / t^3` in `t^2`", arctangent_tail, (0, 0.172), 0.18),
     Polynomial("ERF", "`erf x / x` in `x^2`", lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z), (0, 0.25), 1),
     Polynomial("ERFC", "`(x + 2) e^(x^2) erfc x` in `1 / (x + 2) - 7/32`", scaled_erfc, (-0.186, 0.182), 0.5),
-    Polynomial("STIRLING", "`z` times the error of Stirling's `log gamma z`, in `1 / z^2`", stirling_tail, (0, 1 / 64), 2),
+    Polynomial(
+        "STIRLING", "`z` times the error of Stirling's `log gamma z`, in `1 / z^2`", stirling_tail, (0, 1 / 64), 2
+    ),
 ]
 
 # Each is the sum of its parts. The leading ones are short, so that their products with whole numbers of the stated
