@@ -51,7 +51,7 @@ pub fn signature(kind: OpKind, name: &str, is_elementwise: bool) -> Option<&'sta
         pseudo::UMulOverflows | pseudo::SMulOverflows => "IB",
         pseudo::FunnelShiftLeft | pseudo::FunnelShiftRight | pseudo::ByteSwap => "II",
         pseudo::ExtractBits => "IkJ",
-        pseudo::WideAdd | pseudo::WideSub => "IISS",
+        pseudo::WideAdd | pseudo::WideSub => "IIKS",
         pseudo::WideMulAdd => "IJIJS",
         pseudo::WideDivide => "IJIS",
         pseudo::MontgomeryReduce => "IIJI",

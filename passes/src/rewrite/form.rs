@@ -71,11 +71,11 @@ impl Form {
         let (mut positions, mut illegal) = (FxHashMap::<usize, u32>::default(), Vec::new());
         let mut pending = vec![(root, false)];
         while let Some((class, has_operands)) = pending.pop() {
-            let Some(candidate) = extraction.used(class).filter(|_| !positions.contains_key(&class)) else { continue };
-            let children = candidate.node.children.iter().map(|&child| usize::from(child));
+            let Some(chosen) = extraction.used(class).filter(|_| !positions.contains_key(&class)) else { continue };
+            let children = chosen.node.children.iter().map(|&child| usize::from(child));
             if !has_operands {
                 let mut reasons = graph.reasons(class.into(), class.into());
-                if let Head::Offer(index) = candidate.node.head {
+                if let Head::Offer(index) = chosen.node.head {
                     reasons.extend_from_slice(&graph.offers[index as usize]);
                 }
                 for reason in reasons {
@@ -90,7 +90,7 @@ impl Form {
             let operands: SmallVec<[u32; 3]> = children.map(|child| positions[&child]).collect();
             let facts = graph.facts(class.into());
             let (ty, position) = (facts.ty, form.steps.len() as u32);
-            form.steps.push(match candidate.node.head {
+            form.steps.push(match chosen.node.head {
                 Head::Offer(_) => {
                     positions.insert(class, operands[0]);
                     continue;
@@ -100,7 +100,7 @@ impl Form {
                 Head::Op { kind, flags, .. } => Step::Op { kind, flags, ty, operands },
             });
             positions.insert(class, position);
-            match candidate.cost {
+            match chosen.cost {
                 Some(cost) => form.cost += u64::from(cost),
                 None => illegal.push(position),
             }

@@ -88,12 +88,12 @@ impl<'a> Saturation<'a, '_> {
     fn rewrite(&mut self, class: Id, phase: Phase, most: usize) -> Result<bool> {
         // A value that the program has anyway has had its own turn.
         let is_input = self.graph.has_node(class, |head| matches!(head, Head::Input(_)));
-        let Some((kind, shape)) = self.graph.operation(class).filter(|_| !is_input) else { return Ok(false) };
-        if let Some((constant, reasons)) = self.constant_value(class, kind, &shape) {
+        let Some((kind, operation)) = self.graph.operation(class).filter(|_| !is_input) else { return Ok(false) };
+        if let Some((constant, reasons)) = self.constant_value(class, kind, &operation) {
             let form = self.graph.add_constant(constant);
             return Ok(self.graph.collapse(class, form, reasons));
         }
-        let is_illegal = self.engine.price(self.graph, class, kind, &shape.operands)?.is_none();
+        let is_illegal = self.engine.price(self.graph, class, kind, &operation.operands)?.is_none();
         if phase != Phase::All && !is_illegal {
             return Ok(false);
         }
@@ -102,7 +102,7 @@ impl<'a> Saturation<'a, '_> {
             let entry = candidate.entry;
             if phase == Phase::BuiltInLegality && entry.purpose() == Purpose::Added
                 || candidate.only_if_illegal && !is_illegal
-                || !candidate.may_match_in(self.graph, &shape.operands)
+                || !candidate.may_match_in(self.graph, &operation.operands)
             {
                 continue;
             }
@@ -125,16 +125,16 @@ impl<'a> Saturation<'a, '_> {
     }
 
     /// The constant that `class` is, if its operands, its known bits or one of its forms tell.
-    fn constant_value(&self, class: Id, kind: OpKind, shape: &Application<Id>) -> Option<(Value, Reasons<'a>)> {
+    fn constant_value(&self, class: Id, kind: OpKind, operation: &Application<Id>) -> Option<(Value, Reasons<'a>)> {
         let (graph, cx) = (&*self.graph, self.graph.cx);
         let facts = graph.facts(class);
         let folded = || {
-            let constants = shape.operands.iter().map(|&operand| graph.facts(operand).constant);
+            let constants = operation.operands.iter().map(|&operand| graph.facts(operand).constant);
             let constants: SmallVec<[Value; 3]> = constants.collect::<Option<_>>()?;
             let is_float = |&class: &Id| cx.float_kind(graph.type_of(class)).is_some();
-            let rounds = kind != spv::Bitcast && shape.operands.iter().chain([&class]).any(is_float);
+            let rounds = kind != spv::Bitcast && operation.operands.iter().chain([&class]).any(is_float);
             let may_fold = self.engine.folds && (self.engine.optimize || !rounds);
-            Some((may_fold.then(|| fold(cx, kind, shape.flags, facts.ty, &constants))??, smallvec![FOLD_CONSTANTS]))
+            Some((may_fold.then(|| fold(cx, kind, operation.flags, facts.ty, &constants))??, smallvec![FOLD_CONSTANTS]))
         };
         let known = || {
             let constant = facts.known.constant(cx, facts.ty).filter(|_| self.engine.uses_known_bits)?;

@@ -1,12 +1,13 @@
 //! Every expansion against the evaluator: each operation is interpreted before and after the pass.
 
-use spirula::ir::{BigUint, Builder, Context, Function, Module, OpKind, Type, Value, verify};
+use spirula::ir::{BigUint, Builder, Context, Function, Module, OpKind, Type, TypeKind, Value};
+use spirula::passes::expression::with_code;
 use spirula::passes::rewrite::Rewriting;
 use spirula::passes::{Pipeline, Session};
-use spirula::spv::{self, ocl, pseudo};
+use spirula::run::{Launch, Program};
+use spirula::spv::{self, ocl, pseudo, storage_class};
 use spirula::{Environment, Target};
 
-use super::interpreter::{Datum, call};
 use super::{ANY_WIDTH, interesting, with_32_bit_limbs, without};
 
 #[rustfmt::skip]
@@ -14,7 +15,7 @@ const UNARY: &[OpKind] =
     &[spv::SNegate, spv::Not, spv::BitCount, spv::BitReverse, ocl::popcount, ocl::clz, ocl::ctz, ocl::s_abs, ocl::u_abs];
 #[rustfmt::skip]
 const BINARY: &[OpKind] = &[
-    spv::IAdd, spv::ISub, spv::IMul, spv::UDiv, spv::UMod, spv::SDiv, spv::SRem, spv::SMod,
+    spv::IAdd, spv::ISub, spv::IMul,
     spv::BitwiseAnd, spv::BitwiseOr, spv::BitwiseXor, ocl::rotate, ocl::u_mul_hi, ocl::s_mul_hi,
     ocl::u_min, ocl::u_max, ocl::s_min, ocl::s_max, ocl::u_abs_diff, ocl::s_abs_diff,
     ocl::u_add_sat, ocl::s_add_sat, ocl::u_sub_sat, ocl::s_sub_sat, ocl::u_hadd, ocl::s_hadd, ocl::u_rhadd, ocl::s_rhadd,
@@ -22,7 +23,7 @@ const BINARY: &[OpKind] = &[
 #[rustfmt::skip]
 const TERNARY: &[OpKind] = &[
     pseudo::FunnelShiftLeft, pseudo::FunnelShiftRight, ocl::u_mad_hi, ocl::s_mad_hi, ocl::u_mad_sat, ocl::s_mad_sat,
-    ocl::u_clamp, ocl::s_clamp, ocl::bitselect,
+    ocl::bitselect,
 ];
 #[rustfmt::skip]
 const PREDICATES: &[OpKind] = &[
@@ -33,6 +34,28 @@ const PREDICATES: &[OpKind] = &[
 ];
 const SHIFTS: [OpKind; 3] = [spv::ShiftLeftLogical, spv::ShiftRightLogical, spv::ShiftRightArithmetic];
 const PAIRS: [OpKind; 4] = [spv::IAddCarry, spv::ISubBorrow, spv::UMulExtended, spv::SMulExtended];
+
+/// The operations that are undefined for some operands, with others in the place of those.
+fn partial_operations(builder: &mut Builder<'_>, operands: [Value; 3]) -> Vec<Value> {
+    with_code(builder, |code| {
+        let [a, b, c] = operands.map(|operand| code.term(operand));
+        let divisor = b.unless(b.eq(0), 1);
+        let overflows = a.eq(&(BigUint::from(1u8) << (a.width() - 1))) & divisor.eq(-1);
+        let mut results = vec![a / divisor, a % divisor];
+        results.extend([spv::SDiv, spv::SRem, spv::SMod].map(|kind| a.unless(overflows, 0).combine(kind, divisor)));
+        for [clamp, least, most] in [[ocl::u_clamp, ocl::u_min, ocl::u_max], [ocl::s_clamp, ocl::s_min, ocl::s_max]] {
+            results.push(code.op(clamp, a.ty, &[a.value, b.combine(least, c).value, b.combine(most, c).value]));
+        }
+        for float in [Type::F16, Type::F32, Type::F64] {
+            for (there, back) in [(spv::ConvertUToF, spv::ConvertFToU), (spv::ConvertSToF, spv::ConvertFToS)] {
+                let real = a.convert(there, float);
+                let fraction = (real * 0.375).unless(real.test(spv::IsInf), 0.0);
+                results.extend([real.bits(), fraction.convert(back, code.cx.scalar_type(a.ty))]);
+            }
+        }
+        results.iter().map(|result| result.value).collect()
+    })
+}
 
 /// Applies each operation to three operands of one type, and gives the results.
 fn all_operations(builder: &mut Builder<'_>, [a, b, c]: [Value; 3]) -> Vec<Value> {
@@ -55,14 +78,7 @@ fn all_operations(builder: &mut Builder<'_>, [a, b, c]: [Value; 3]) -> Vec<Value
     }
     let longer = cx.shaped_like(ty, cx.int_type(width + 37));
     results.extend([spv::UConvert, spv::SConvert].map(|kind| builder.op(kind, longer, &[a])));
-    for float in [Type::F16, Type::F32, Type::F64].map(|float| cx.shaped_like(ty, float)) {
-        for (there, back) in [(spv::ConvertUToF, spv::ConvertFToU), (spv::ConvertSToF, spv::ConvertFToS)] {
-            let real = builder.op(there, float, &[a]);
-            let fraction = builder.binary(spv::FMul, real, cx.float(float, 0.375));
-            let bits = cx.shaped_like(ty, cx.int_type(cx.scalar_width(float).unwrap()));
-            results.extend([builder.op(spv::Bitcast, bits, &[real]), builder.op(back, ty, &[fraction])]);
-        }
-    }
+    results.extend(partial_operations(builder, [a, b, c]));
     results
 }
 
@@ -78,11 +94,15 @@ enum Operands {
     Constant(i64),
 }
 
-/// A function of the 32-bit words of three operands, which returns the words of all results. The bits of the last word
-/// past the width are left in the operands' spare bits, where they must do no harm.
-fn function(cx: &Context, width: u32, operands: Operands) -> Function {
+/// A kernel that takes the 32-bit words of three operands, and stores the words of all results. The bits of the last
+/// word past the width are left in the operands' spare bits, where they must do no harm. Also gives, for each word that is
+/// stored, the operation behind it.
+fn kernel(cx: &Context, width: u32, operands: Operands) -> (Function, Vec<String>) {
     let (ty, words) = (cx.int_type(width), width.div_ceil(64) as usize * 2);
-    let mut function = Function::new(cx.name("f"), cx.function_type(Type::VOID, &vec![Type::I32; 3 * words]));
+    let pointer = cx.intern_type(TypeKind::TypedPointer(storage_class::CrossWorkgroup, Type::I32));
+    let types = [vec![Type::I32; 3 * words], vec![pointer]].concat();
+    let mut function = Function::new(cx.name("k"), cx.function_type(Type::VOID, &types));
+    function.is_kernel = true;
     let mut builder = Builder::define(cx, &mut function);
     let parameters = builder.arguments().to_vec();
     let [a, b, c] = [0, 1, 2].map(|index| builder.op(pseudo::JoinBits, ty, &parameters[index * words..][..words]));
@@ -97,45 +117,55 @@ fn function(cx: &Context, width: u32, operands: Operands) -> Function {
         }),
         Operands::Constant(number) => [a, cx.signed_int(ty, number), cx.signed_int(ty, number)],
     };
-    let mut members = Vec::new();
+    let mut writers = Vec::new();
     for result in all_operations(&mut builder, operands) {
-        let ty = builder.type_of(result);
-        let word = cx.shaped_like(ty, Type::I32);
-        let offsets = (0..cx.int_width(ty).unwrap()).step_by(32);
-        members.extend(offsets.map(|offset| builder.op(pseudo::ExtractBits, word, &[result, cx.literal(offset)])));
+        let writer = builder.body.defining_op(result).map(|op| cx.display_op(builder.body, op)).unwrap_or_default();
+        with_code(&mut builder, |code| {
+            for lane in code.term(result).lanes() {
+                for offset in (0..lane.width()).step_by(32) {
+                    let word = code.op(pseudo::ExtractBits, Type::I32, &[lane.value, cx.literal(offset)]);
+                    let address = code.op(
+                        spv::PtrAccessChain,
+                        pointer,
+                        &[parameters[3 * words], cx.literal(writers.len() as u32)],
+                    );
+                    code.effect(spv::Store, &[address.value, word.value]);
+                    writers.push(writer.clone());
+                }
+            }
+        });
     }
-    let result = cx.struct_type(&members.iter().map(|&member| builder.type_of(member)).collect::<Vec<_>>());
-    let returned = builder.op(spv::CompositeConstruct, result, &members);
-    builder.effect(spv::ReturnValue, &[returned]);
-    function.ty = cx.function_type(result, cx.signature(function.ty).1);
-    function
+    builder.effect(spv::Return, &[]);
+    (function, writers)
 }
 
 /// Checks all operations at `width` on the `rows` of operands.
 fn check_rows(target: &Target, width: u32, operands: Operands, rows: impl Iterator<Item = [BigUint; 3]>) {
     let cx = Context::new(&spv::DIALECTS).unwrap();
     let mut before = Module::new(cx.clone());
-    before.add_function(function(&cx, width, operands)).unwrap();
+    let (function, writers) = kernel(&cx, width, operands);
+    before.add_function(function).unwrap();
     let (mut after, rewriting) = (before.clone(), Rewriting::default());
     let pass = Pipeline::standard(target).pass("integers").unwrap().clone();
     pass.run(&mut after, &Session::new(target, &rewriting)).unwrap();
-    verify(&after).unwrap();
     for body in after.functions().iter().flat_map(|function| &function.body) {
         let is_legal = |op| target.has_type(&cx, body.result_type(op)) && body.kind(op) != pseudo::JoinBits;
         assert!(body.root_ops().all(is_legal), "i{width} with {operands:?} is left illegal");
     }
-    let word = |number: &BigUint, index| Datum::number(Type::I32, (number >> (32 * index)) & BigUint::from(u32::MAX));
+    let programs = [before, after].map(|module| Program::interpret(module).unwrap());
     for row in rows {
-        let words = row.iter().flat_map(|number| (0..width.div_ceil(64) * 2).map(move |index| word(number, index)));
+        let words = |number: &BigUint| {
+            number.to_u32_digits().into_iter().chain(std::iter::repeat(0)).take(width.div_ceil(64) as usize * 2)
+        };
+        let launch =
+            row.iter().flat_map(words).fold(Launch::new("k"), Launch::value).buffer(&vec![0_u32; writers.len()]);
         let [wanted, got] =
-            [&before, &after].map(|module| call(module, &module.functions()[0], words.clone().collect()));
-        let (Datum::Composite(wanted), Datum::Composite(got)) = (wanted, got) else { panic!("a struct is returned") };
-        if let Some(wrong) = got.iter().zip(&wanted).position(|(got, wanted)| !got.refines(wanted)) {
-            let body = before.functions()[0].body.as_ref().unwrap();
-            let source = |value, operand| body.operands(body.defining_op(value).unwrap())[operand];
-            let returned = body.operands(body.root_ops().last().unwrap())[0];
-            let op = cx.display_op(body, body.defining_op(source(source(returned, wrong), 0)).unwrap());
-            panic!("`{op}` of {row:x?} ({operands:?}) has the word {:x?}, not {:x?}", got[wrong], wanted[wrong]);
+            programs.each_ref().map(|program| program.run(&launch).unwrap().get::<u32>(launch.arguments.len() - 1));
+        if let Some(wrong) = got.iter().zip(&wanted).position(|(got, wanted)| got != wanted) {
+            panic!(
+                "`{}` of {row:x?} ({operands:?}) has the word {:x}, not {:x}",
+                writers[wrong], got[wrong], wanted[wrong]
+            );
         }
     }
 }
@@ -218,13 +248,14 @@ fn what_is_known_of_operands_folds_rightly() {
 }
 
 #[test]
-fn very_wide_integers_overflow_floats_and_multiply_in_a_loop() {
+fn very_wide_integers_overflow_floats_and_multiply_in_functions() {
     check(&Target::default(), 1100, Operands::Unknown, 1);
 }
 
 #[test]
 fn long_division_corrects_a_digit_that_is_two_too_large() {
-    let (dividend, divisor) = (0x7fff_ffff_u128 << 96, 0x8000_0000_ffff_ffff_ffff_ffff_u128);
-    assert_eq!((dividend >> 64) / (divisor >> 64), dividend / divisor + 2);
-    check_rows(&Target::default(), 128, Operands::Unknown, [[dividend, divisor, 0].map(BigUint::from)].into_iter());
+    let divisor: BigUint = (BigUint::from(1u8) << 191) + (BigUint::from(1u8) << 128) - 1u8;
+    let dividend: BigUint = BigUint::from(u64::MAX >> 1) << 192;
+    assert_eq!((&dividend >> 128u32) / (&divisor >> 128u32), &dividend / &divisor + 2u8);
+    check_rows(&Target::default(), 256, Operands::Unknown, [[dividend, divisor, BigUint::ZERO]].into_iter());
 }

@@ -1,11 +1,13 @@
 //! Integers of any width.
 
 #[cfg(feature = "llvm")]
+mod algorithms;
+#[cfg(feature = "llvm")]
 mod code;
 #[cfg(feature = "llvm")]
 mod divisors;
 mod expansions;
-mod interpreter;
+mod known_bits;
 #[cfg(feature = "llvm")]
 mod programs;
 

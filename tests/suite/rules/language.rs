@@ -24,6 +24,9 @@ fn mistakes_are_reported_at_their_line_and_column() {
         ("(rule r ^?x (spv.Not (spv.Not ?x)))", "must be an operation", "spv.IAdd"),
         ("^(rule r (spv.Not ?x) ?x", "never closed", "`)`"),
         ("(rule r (spv.Not ?x) ?x)^)", "closes nothing", "remove"),
+        ("(rule r (spv.Not ?x) ?x :let ^?x 1)", "expected a new variable", "starts with `?`"),
+        ("(rule r (spv.Not ^(slice ?x 0 8)) ?x)", "`slice` cannot be used", "on the right"),
+        ("(rule r (spv.Not ?x) ?x :example (?x ^f32))", "does not belong in an example", "write pairs"),
         ("^(rule add-zero (spv.IAdd ?x 0) ?x)", "already a rule `add-zero`", "another name"),
     ];
     for (marked, message, help) in mistakes {
@@ -45,7 +48,8 @@ fn a_byte_order_mark_and_carriage_returns_change_nothing() {
 #[test]
 fn deep_and_large_rules_are_refused() {
     let wide = format!("(rule r (spv.CompositeConstruct{}) 0)", " 1".repeat(40));
-    for text in ["(".repeat(100_000), wide] {
+    let doubling: String = (0..40).map(|n| format!(":let ?n{} (+ ?n{n} ?n{n}) ", n + 1)).collect();
+    for text in ["(".repeat(100_000), wide, format!("(rule r (spv.Not ?x) ?x :let ?n0 1 {doubling})")] {
         assert_eq!(Rewriting::default().add_rules("my.rules", &text, &[]).unwrap_err().kind(), ErrorKind::Limit);
     }
 }

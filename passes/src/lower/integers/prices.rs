@@ -22,7 +22,7 @@ fn weight(kind: OpKind, has_constant_divisor: bool) -> u64 {
         // Drivers multiply by the reciprocal.
         spv::UDiv | spv::SDiv if has_constant_divisor => 5,
         _ if has_constant_divisor => 8,
-        _ => 20,
+        _ => 32,
     }
 }
 
