@@ -30,7 +30,10 @@ pub(super) fn lower(module: &mut Module, layout: &DataLayout) -> Result<Option<R
     }
     let graph = SymbolGraph::new(module);
     mark_constants(module, &graph)?;
-    let members = choose_members(module, &graph);
+    let used: FxHashSet<Name> = graph.reachable(module.functions().iter().map(|f| f.name)).into_iter().collect();
+    // The optimiser can leave a table unused, and it must not outlast the variables that it points to.
+    module.retain_symbols(|name| used.contains(&name) || graph.mentions(name).is_empty());
+    let members = choose_members(module, &graph, &used);
     if members.is_empty() {
         return Ok(None);
     }
@@ -125,9 +128,8 @@ fn only_reads(cx: &Context, body: &Body, op: Op, position: usize) -> bool {
 
 /// The variables in the buffer. A constant table has no address that outlasts a function, so where pointers tie
 /// writable variables to others, the constants go there too.
-fn choose_members<'a>(module: &'a Module, graph: &SymbolGraph) -> Vec<&'a Global> {
+fn choose_members<'a>(module: &'a Module, graph: &SymbolGraph, used: &FxHashSet<Name>) -> Vec<&'a Global> {
     let cx = module.context();
-    let used: FxHashSet<Name> = graph.reachable(module.functions().iter().map(|f| f.name)).into_iter().collect();
     let mut members: Vec<&Global> = module.globals().iter().collect();
     members.retain(|global| is_device_variable(cx, global) && used.contains(&global.name));
     let writable: FxHashSet<Name> = members.iter().filter(|global| !global.is_constant).map(|g| g.name).collect();
