@@ -24,6 +24,8 @@ pub(super) struct Diligence {
     pub(super) effort: u32,
     /// How many instances are drawn, if it needs any.
     pub(super) instances: usize,
+    /// How many choices of types it gets if it has examples, which are then what matters most.
+    pub(super) cases_beside_examples: usize,
     /// The widths at which it is checked beyond the usual ones.
     pub(super) widths: &'static [u32],
 }
@@ -57,7 +59,10 @@ pub(super) fn judge_rule(
     let choices: Vec<Premises> = if has_widths_from_values(rule) {
         widths::choices(cx, rule, &[])
     } else {
-        let cases = widths::cases(cx, rule, diligence.widths);
+        let mut cases = widths::cases(cx, rule, diligence.widths);
+        if !rule.examples.is_empty() {
+            cases = spread(cases, diligence.cases_beside_examples);
+        }
         general.try_cases(&cases, prover)?;
         let needs_instances = !rule.examples.is_empty() || general.was_too_hard && has_constants(rule);
         if general.counterexample.is_some() || !needs_instances {
@@ -99,6 +104,13 @@ fn ungranted_flag(rule: &Rule) -> Option<String> {
     let permissions = Flags::FAST - Flags::NNAN - Flags::NINF;
     let (left, right) = rule.nodes.split_at(rule.left + 1);
     ((flags(right) & permissions) - flags(left)).keywords().next()
+}
+
+/// At most `count` of `cases`, evenly spaced and ending with the last.
+fn spread(cases: Vec<Case<'_>>, count: usize) -> Vec<Case<'_>> {
+    let stride = cases.len().div_ceil(count).max(1);
+    let first = cases.len().saturating_sub(1) % stride;
+    cases.into_iter().skip(first).step_by(stride).collect()
 }
 
 fn has_constants(rule: &Rule) -> bool {

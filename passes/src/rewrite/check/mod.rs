@@ -29,8 +29,9 @@ use judge::{Diligence, Judgement, judge_cases, judge_rule};
 use prover::Prover;
 
 /// There are hundreds of built-in rules, and few added ones.
-const BUILT_IN: Diligence = Diligence { effort: 1_500_000, instances: 6, widths: &widths::TINY };
-const ADDED: Diligence = Diligence { effort: 6_000_000, instances: 32, widths: &[] };
+const BUILT_IN: Diligence =
+    Diligence { effort: 1_500_000, instances: 6, cases_beside_examples: 5, widths: &widths::TINY };
+const ADDED: Diligence = Diligence { effort: 6_000_000, instances: 32, cases_beside_examples: 128, widths: &[] };
 
 /// How to check rules.
 #[derive(Clone, Debug)]
