@@ -64,7 +64,7 @@ fn show(bar: &ProgressBar, event: Event<'_>) {
         Event::Tried(choice, trial) => {
             bar.inc(1);
             let result = match trial {
-                Trial::Repeated => return,
+                Trial::NothingNew => return,
                 Trial::Refused(error) => format!("refused: {}", error.message().lines().next().unwrap_or_default()),
                 Trial::Differs(difference) => format!("WRONG RESULT: {difference}"),
                 Trial::Timed(race) => times(&race),

@@ -12,10 +12,15 @@ const COSTLY: u32 = 20;
 /// With this weight, a shorter chain of operations wins over a somewhat smaller expression.
 const LATENCY_WEIGHT: u32 = 4;
 
+/// The instructions for carries and for full products. Where they are legal they win without any rule.
+const NATIVE: [[&str; 2]; 2] = [["spv.IAddCarry", "spv.ISubBorrow"], ["spv.UMulExtended", "spv.SMulExtended"]];
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Choice {
     NarrowLimbs,
     ShortChains,
+    /// Have the rules replace these instructions.
+    Avoid([&'static str; 2]),
     /// Take the forms that this rule offers, whatever they cost.
     Prefer(String),
     /// Do without this rule.
@@ -28,12 +33,12 @@ pub(super) fn offered(program: &Program, kernel: &str) -> BTreeSet<Choice> {
         program.kernels().iter().map(|each| each.name.as_str()).filter(|&name| name != kernel).collect();
     let decisions = program.notes().iter().filter_map(|note| note.decision.as_deref());
     let mut choices = BTreeSet::from([Choice::NarrowLimbs, Choice::ShortChains]);
+    choices.extend(NATIVE.map(Choice::Avoid));
     for decision in decisions.filter(|decision| !others.contains(decision.function.as_str())) {
-        let losers: Vec<&String> = decision.offered.iter().filter(|rule| !decision.applied.contains(rule)).collect();
-        if decision.old_cost.is_some() || !losers.is_empty() {
-            choices.extend(decision.applied.iter().cloned().map(Choice::Disable));
-        }
-        choices.extend(losers.into_iter().cloned().map(Choice::Prefer));
+        let losers = decision.offered.iter().filter(|rule| !decision.applied.contains(rule));
+        choices.extend(losers.cloned().map(Choice::Prefer));
+        // The rules of a wide operation's parts had rivals too, which its decision does not list.
+        choices.extend(decision.applied.iter().cloned().map(Choice::Disable));
     }
     choices
 }
@@ -44,6 +49,10 @@ impl Choice {
         match self {
             Choice::NarrowLimbs => drop(target.costs.insert("i64".into(), COSTLY)),
             Choice::ShortChains => target.latency_weight = target.latency_weight.max(LATENCY_WEIGHT),
+            Choice::Avoid(names) => {
+                target.avoid.retain(|avoided| !names.contains(&avoided.as_str()));
+                target.avoid.extend(names.map(String::from));
+            }
             Choice::Prefer(rule) => target.preferred_rules.push(rule.clone()),
             Choice::Disable(rule) => {
                 target.preferred_rules.retain(|preferred| preferred != rule);
@@ -59,6 +68,7 @@ impl fmt::Display for Choice {
         match self {
             Choice::NarrowLimbs => write!(f, "cost i64={COSTLY}"),
             Choice::ShortChains => write!(f, "latency-weight {LATENCY_WEIGHT}"),
+            Choice::Avoid([first, second]) => write!(f, "avoid {first}, {second}"),
             Choice::Prefer(rule) => write!(f, "prefer {rule}"),
             Choice::Disable(rule) => write!(f, "disable {rule}"),
         }

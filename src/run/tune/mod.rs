@@ -34,9 +34,9 @@ pub(crate) enum Event<'a> {
 }
 
 pub(crate) enum Trial {
-    /// It changes nothing, or gives what another choice gave.
-    Repeated,
-    /// The compiler or the driver refused it.
+    /// It leaves something without a legal form, or gives a module that has been timed.
+    NothingNew,
+    /// The device refused it.
     Refused(Error),
     /// Its results differ from those of the start, in this way.
     Differs(String),
@@ -134,10 +134,12 @@ impl Tuner {
             let (target, mut program) = (choice.applied_to(&best.target), None);
             let mut attempt = || {
                 let compiler = self.compiler.clone().with_target(target.clone());
-                let finished = Finished::compile(self.device, &compiler, self.module.clone())?;
+                let Ok(finished) = Finished::compile(self.device, &compiler, self.module.clone()) else {
+                    return Ok(Trial::NothingNew);
+                };
                 let words = finished.output.words.clone();
                 if self.tried.contains(&words) {
-                    return Ok(Trial::Repeated);
+                    return Ok(Trial::NothingNew);
                 }
                 let program = program.insert(Program::of_finished(self.device, finished)?);
                 // A wrong module is not remembered: one rule can lead to another's form, and each is to be named.
