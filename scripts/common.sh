@@ -4,6 +4,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
+CHECKOUT=$PWD
 export SPIRULA_TOOLS=${SPIRULA_TOOLS:-$HOME/.cache/spirula}
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$PWD/target}
 
@@ -63,4 +64,39 @@ install_test_tools() {
   install_prefix opencl intel-opencl-rt
   install_prefix vulkan mesa-lavapipe
   "$SPIRULA_TOOLS/python/bin/python" -c 'import llvmlite' 2>/dev/null || install_python_tools llvmlite
+}
+
+# jaxlib serves only for its build of MLIR's Python bindings.
+install_binding_tools() {
+  install_packages pkg-config
+  install_python_tools llvmlite 'mypy~=2.4' numpy pytest
+  install_python_tools --no-deps jaxlib
+}
+
+# install_c_library PROFILE PREFIX: the header, the library that cargo has built, and the pkg-config file.
+install_c_library() {
+  mkdir -p "$2/include" "$2/lib/pkgconfig"
+  cp bindings/c/include/spirula.h "$2/include"
+  cp "$CARGO_TARGET_DIR/$1/libspirula_c.so" "$2/lib/libspirula.so.0"
+  ln -sf libspirula.so.0 "$2/lib/libspirula.so"
+  sed "s/@VERSION@/$(cargo pkgid -p spirula-c | sed 's/.*@//')/" bindings/c/spirula.pc.in >"$2/lib/pkgconfig/spirula.pc"
+}
+
+# stage_bindings PROFILE: both bindings as cargo has built them, in its folder `bindings`, without building a wheel.
+stage_bindings() {
+  local stage=$CARGO_TARGET_DIR/$1/bindings
+  rm -rf "$stage"
+  install_c_library "$1" "$stage"
+  mkdir "$stage/python"
+  cp -r bindings/python/spirula "$stage/python"
+  cp "$CARGO_TARGET_DIR/$1/libspirula_python.so" "$stage/python/spirula/_native.abi3.so"
+}
+
+# check_c_library PREFIX: builds and runs a C program against what `install_c_library` has put there.
+check_c_library() {
+  local flags
+  read -ra flags < <(PKG_CONFIG_PATH=$1/lib/pkgconfig pkg-config --cflags --libs spirula)
+  cc -std=c99 -Wall -Wextra -Werror -pthread "$CHECKOUT/bindings/c/tests/compile.c" "${flags[@]}" -o "$1/compile"
+  LD_LIBRARY_PATH=$1/lib "$1/compile" "$1/kernel.spv"
+  "$SPIRULA_TOOLS/validator/bin/spirv-val" "$1/kernel.spv"
 }

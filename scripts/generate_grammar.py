@@ -128,7 +128,7 @@ def behaviour(name: str, is_pure: bool, is_standard: bool) -> str:
         properties.append("effects = Effects::LOAD")
     elif is_pure and not is_standard:
         properties.append("effects = Effects::MAY_TRAP.union(Effects::CONVERGENT)")
-    elif is_pure and name not in MAY_TRAP:
+    elif (is_pure and name not in MAY_TRAP) or name in ("Branch", "BranchConditional", "Switch"):
         properties.append("effects = Effects::NONE")
     return "".join(f", {each}" for each in properties)
 

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
 
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use spirula_core::{Context, Dialect, Module, Place, limits, verify};
 use spirula_passes::lift::Builtins;
 use spirula_passes::rewrite::Rewriting;
@@ -11,6 +12,9 @@ use spirula_passes::{InputOptions, Pass, Pipeline, Session};
 use tracing::info_span;
 
 use crate::{Error, ErrorKind, Note, Output, Result, Target, emit, input, libraries, llvm_text, read, record};
+
+/// Passes recurse on types and regions up to the nesting limits, so their threads get as much stack as a main thread.
+pub(crate) const STACK_SIZE: usize = 8 << 20;
 
 type Observer = dyn Fn(&str, &Module) + Send + Sync;
 type FrontEnd = dyn Fn(&Context, &str, &str) -> Result<Module> + Send + Sync;
@@ -46,6 +50,7 @@ pub struct Compiler {
     passes: Vec<(Placement, Pass)>,
     observer: Option<Arc<Observer>>,
     libraries: Vec<(String, Arc<[u8]>)>,
+    threads: Option<Arc<ThreadPool>>,
     level: u8,
     explain: bool,
     reflect: bool,
@@ -64,6 +69,7 @@ impl Default for Compiler {
             passes: Vec::new(),
             observer: None,
             libraries: Vec::new(),
+            threads: None,
             level: 1,
             explain: false,
             reflect: false,
@@ -162,6 +168,34 @@ impl Compiler {
     pub fn with_rewriting(mut self, rewriting: Rewriting) -> Compiler {
         self.rewriting = rewriting;
         self
+    }
+
+    /// Adds the rules in `text`, the content of `file`. They may name the dialects registered so far.
+    ///
+    /// # Errors
+    /// At the first mistake in them.
+    pub fn with_rules(mut self, file: &str, text: &str) -> Result<Compiler> {
+        self.rewriting.add_rules(file, text, &self.dialects)?;
+        Ok(self)
+    }
+
+    /// Gives the compiler `count` threads of its own, in place of the current `rayon` pool.
+    ///
+    /// # Errors
+    /// If they cannot be started.
+    pub fn with_threads(mut self, count: usize) -> Result<Compiler> {
+        let pool = ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_SIZE).build();
+        let pool = pool.map_err(|error| Error::new(ErrorKind::Usage, format!("cannot start the threads: {error}")))?;
+        self.threads = Some(Arc::new(pool));
+        Ok(self)
+    }
+
+    /// Runs `work` on the compiler's threads, and turns a panic into an error.
+    fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        contain(|| match &self.threads {
+            Some(pool) => pool.install(work),
+            None => work(),
+        })
     }
 
     /// Registers a dialect, so that inputs and rules may use its operations.
@@ -275,7 +309,7 @@ impl Compiler {
                 check_built(&module).map(|()| module)
             }
         };
-        in_file(name, contain(read))
+        in_file(name, self.on_threads(read))
     }
 
     /// Reads a copy of a live MLIR module, as [`Compiler::import`] reads its text, for [`Compiler::compile_module`].
@@ -315,7 +349,7 @@ impl Compiler {
     /// # Errors
     /// If there is no such pass, or one refuses the module, which is then fit only to be dropped.
     pub fn run_passes(&self, module: &mut Module, names: Option<&[&str]>) -> Result<Vec<Note>> {
-        contain(|| {
+        self.on_threads(|| {
             check_built(module)?;
             let target = self.target_of(module)?;
             let mut session = self.session(&target, module);
@@ -340,7 +374,7 @@ impl Compiler {
 
     /// Compiles a module that is known to verify. The caller keeps it, and so may skip freeing it.
     pub(crate) fn finish(&self, module: &mut Module) -> Result<Output> {
-        contain(|| {
+        self.on_threads(|| {
             let target = self.target_of(module)?;
             let session = self.session(&target, module);
             if self.observer.is_some() {

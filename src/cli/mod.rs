@@ -2,6 +2,7 @@
 
 mod arguments;
 mod compile;
+mod embedding;
 mod files;
 mod input;
 mod passes;
@@ -12,6 +13,7 @@ mod settings;
 mod timing;
 mod tune;
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -19,6 +21,7 @@ use clap::{CommandFactory, Parser};
 use spirula_passes::lift::Builtins;
 
 use self::arguments::{Arguments, Command, Lift, Spelling};
+pub use self::embedding::configure;
 use crate::compiler::contain;
 use crate::{Compiler, Error, ErrorKind, Result, disassemble, lift};
 
@@ -49,18 +52,33 @@ impl Status {
 /// }
 /// ```
 pub fn run(compiler: Compiler) -> ExitCode {
-    crate::import::configure_process();
-    let status = match Arguments::try_parse() {
-        Ok(arguments) => contain(|| dispatch(compiler, arguments.command)).unwrap_or_else(Status::of_error),
+    ExitCode::from(run_with(compiler, std::env::args_os()))
+}
+
+/// As [`run`], for a process whose own arguments are not the command's. The first of `arguments` is the program's name.
+/// It gives the exit status.
+pub fn run_with(compiler: Compiler, arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    guard_readers();
+    let arguments: Vec<OsString> = arguments.into_iter().collect();
+    let program = Path::new(arguments.first().map_or("".as_ref(), OsString::as_os_str)).file_name().unwrap_or_default();
+    let status = match Arguments::try_parse_from(&arguments) {
+        Ok(arguments) => contain(|| dispatch(compiler, &program.to_string_lossy(), arguments.command))
+            .unwrap_or_else(Status::of_error),
         Err(message) => {
             let _ = message.print();
             if message.use_stderr() { Status::Usage } else { Status::Success }
         }
     };
-    ExitCode::from(status as u8)
+    status as u8
 }
 
-fn dispatch(compiler: Compiler, command: Command) -> Result<Status> {
+/// From now on, ends the process with a message and status 1 if LLVM's or MLIR's reader crashes, loops or fills the
+/// memory. It takes over the process's handlers for those signals.
+pub fn guard_readers() {
+    crate::import::configure_process();
+}
+
+fn dispatch(compiler: Compiler, program: &str, command: Command) -> Result<Status> {
     match command {
         Command::Compile(arguments) => return compile::compile(compiler, &arguments),
         Command::Opt(arguments) => return compile::opt(compiler, &arguments),
@@ -82,8 +100,6 @@ fn dispatch(compiler: Compiler, command: Command) -> Result<Status> {
             files::write(&paths.output, assembly.as_bytes())?;
         }
         Command::Completions { shell } => {
-            let program = std::env::args_os().next().unwrap_or_default();
-            let program = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), program, &mut script);
             files::write(Path::new("-"), &script)?;

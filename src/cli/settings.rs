@@ -6,10 +6,8 @@ use spirula_passes::rewrite::Rewriting;
 
 use super::arguments::{Api, Options, TargetOptions};
 use super::{files, usage};
+use crate::compiler::STACK_SIZE;
 use crate::{Compiler, Environment, Error, Result, Target};
-
-/// LLVM's and MLIR's readers recurse, so a thread that imports gets as much stack as a main thread.
-const STACK_SIZE: usize = 8 << 20;
 
 pub(super) fn configure(compiler: Compiler, options: &Options) -> Result<Compiler> {
     let mut rewriting = read_rules(&compiler, &options.rules)?;

@@ -127,11 +127,12 @@ dialect! {
     op Intrinsic = "intrinsic", refine = refine_intrinsic;
 
     /// Goes to its one successor.
-    op Br = "br" (): TERMINATOR, successors = 1, interface = Interface::Jump;
+    op Br = "br" (): TERMINATOR, successors = 1, effects = Effects::NONE, interface = Interface::Jump;
     /// Goes to its first successor if `condition`, else to its second.
-    op CondBr = "cond_br" (condition): TERMINATOR, successors = 2, interface = Interface::Branch;
+    op CondBr = "cond_br" (condition): TERMINATOR, successors = 2,
+        effects = Effects::NONE, interface = Interface::Branch;
     /// Goes to the successor of the constant in `cases` that equals `selector`. The default successor is listed first.
-    op Switch = "switch" (selector; cases): TERMINATOR, interface = Interface::Switch;
+    op Switch = "switch" (selector; cases): TERMINATOR, effects = Effects::NONE, interface = Interface::Switch;
     /// Returns, with a value unless the function is void.
     op Return = "return" (; values): TERMINATOR, successors = 0, interface = Interface::Return;
     /// Never runs.

@@ -1,7 +1,7 @@
 //! The natural loops of a region, and how they nest.
 
 use smallvec::SmallVec;
-use spirula_core::{Block, Body, Cfg, Context, Effects, Interface};
+use spirula_core::{Block, Body, Cfg, Context, Effects};
 
 use super::UnionFind;
 
@@ -107,14 +107,12 @@ impl Loops {
         self.loops[index..self.loops[index].end].iter().flat_map(|inner| &inner.own_blocks).copied()
     }
 
-    /// For each loop, what the operations in it may do, but for its branches.
+    /// For each loop, what the operations in it may do.
     pub fn effects(&self, cx: &Context, body: &Body) -> Vec<Effects> {
         let mut effects = vec![Effects::NONE; self.loops.len()];
         for (index, each) in self.loops.iter().enumerate().rev() {
             let ops = each.own_blocks.iter().flat_map(|&block| body.ops(block));
-            let is_branch =
-                |op| matches!(cx.interface(body, op), Some(Interface::Jump | Interface::Branch | Interface::Switch));
-            ops.filter(|&&op| !is_branch(op)).for_each(|&op| effects[index] |= cx.effects(body, op));
+            ops.for_each(|&op| effects[index] |= cx.effects(body, op));
             let own = effects[index];
             each.parent.inspect(|&parent| effects[parent] |= own);
         }

@@ -463,11 +463,11 @@ spirula_core::dialect! {
     /// `OpLabel`.
     op Label = "Label";
     /// `OpBranch`.
-    op Branch = "Branch" (): TERMINATOR, successors = 1, interface = Interface::Jump;
+    op Branch = "Branch" (): TERMINATOR, successors = 1, interface = Interface::Jump, effects = Effects::NONE;
     /// `OpBranchConditional`.
-    op BranchConditional = "BranchConditional" (condition; weights): TERMINATOR, successors = 2, interface = Interface::Branch;
+    op BranchConditional = "BranchConditional" (condition; weights): TERMINATOR, successors = 2, interface = Interface::Branch, effects = Effects::NONE;
     /// `OpSwitch`.
-    op Switch = "Switch" (selector; cases): TERMINATOR, interface = Interface::Switch;
+    op Switch = "Switch" (selector; cases): TERMINATOR, interface = Interface::Switch, effects = Effects::NONE;
     /// `OpKill`.
     op Kill = "Kill";
     /// `OpReturn`.
