@@ -9,7 +9,7 @@ use crate::lower::constructs::{
 use crate::lower::{
     builtins, calls, device, integers, interface, intrinsics, layout, operations, pointers, prepare, triples,
 };
-use crate::manager::{Construct, Pass, Pipeline, Standing};
+use crate::manager::{Construct, Pass, Pipeline, Session, Standing};
 use crate::transform::{self, apply_rules};
 use crate::{lift, vulkan};
 
@@ -106,7 +106,7 @@ fn optimizations() -> Vec<Pass> {
 
 fn lowering(target: &Target) -> Vec<Pass> {
     let (both, vulkan, opencl) = (true, target.is_vulkan(), !target.is_vulkan());
-    let pass = |name, run: fn(&mut _, &crate::Session<'_>) -> _, needs: &[&'static Construct]| {
+    let pass = |name, run: fn(&mut _, &Session<'_>) -> _, needs: &[&'static Construct]| {
         Pass::new(name, run).needs_no(&UNPREPARED).needs_no(needs)
     };
     let before_operations = [&METADATA, &BUILTIN_CALLS, &INTRINSICS, &ATOMICS];

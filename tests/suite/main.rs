@@ -7,6 +7,7 @@ mod importers;
 mod integers;
 mod interface;
 mod interpreter;
+mod layers;
 mod lowering;
 mod odd;
 mod reader;

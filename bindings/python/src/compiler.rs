@@ -39,6 +39,10 @@ impl Compiler {
         Ok(output.reflection().map(String::from))
     }
 
+    fn report(&self, py: Python<'_>, name: &str, source: &[u8]) -> PyResult<String> {
+        py.detach(|| self.0.report(name, source)).map_err(raise)
+    }
+
     /// The input as printed IR. It guards LLVM's and MLIR's readers as the command does, so it is for a process of its own.
     fn read_guarded(&self, py: Python<'_>, name: &str, source: &[u8]) -> PyResult<String> {
         spirula::cli::guard_readers();

@@ -61,33 +61,6 @@ fn sizes_follow_the_shape_of_the_image() {
 }
 
 #[test]
-fn a_type_spreads_through_fields_and_phis_but_not_to_the_field_beside() {
-    let assembly = assembly_of(
-        "declare i32 @_Z15get_image_width14ocl_image3d_wo(ptr addrspace(1))
-        define spir_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %a, ptr addrspace(1) %b, i32 %n) {
-        entry:
-          %pair = alloca { ptr addrspace(1), ptr addrspace(1) }
-          %second = getelementptr i8, ptr %pair, i64 8
-          store ptr addrspace(1) %out, ptr %pair
-          store ptr addrspace(1) %a, ptr %second
-          %field = getelementptr { ptr addrspace(1), ptr addrspace(1) }, ptr %pair, i32 0, i32 1
-          %loaded = load ptr addrspace(1), ptr %field
-          %zero = icmp eq i32 %n, 0
-          br i1 %zero, label %other, label %join
-        other:
-          br label %join
-        join:
-          %image = phi ptr addrspace(1) [ %loaded, %entry ], [ %b, %other ]
-          %width = call i32 @_Z15get_image_width14ocl_image3d_wo(ptr addrspace(1) %image)
-          %first = load ptr addrspace(1), ptr %pair
-          store i32 %width, ptr addrspace(1) %first
-          ret void
-        }",
-    );
-    assert!(assembly.has("OpTypeImage 3D WriteOnly") && !assembly.has("OpConvertPtrToU"), "{assembly}");
-}
-
-#[test]
 fn spir_1_2_has_integer_samplers_and_its_access_qualifiers_in_metadata() {
     let assembly = assembly_of(
         "@sampler = internal addrspace(2) constant i32 39

@@ -49,28 +49,6 @@ fn every_builtin_of_clangs_header_is_lowered() {
 }
 
 #[test]
-fn definitions_and_foreign_overloads_are_the_users() {
-    let assembly = assembly_of(
-        "define float @_Z3sinf(float %x) noinline { ret float %x }
-        declare float @cos(float)
-        declare float @_Z3tan5Angle(float)
-        declare float @_ZN4mine3expEf(float)
-        declare float @_Z17convert_float_oddf(float)
-        declare float @_Z15__spirv_my_ownsf(float)
-        define float @f(float %x) {
-          %a = call float @_Z3sinf(float %x)
-          %b = call float @cos(float %a)
-          %c = call float @_Z3tan5Angle(float %b)
-          %d = call float @_ZN4mine3expEf(float %c)
-          %e = call float @_Z17convert_float_oddf(float %d)
-          %f = call float @_Z15__spirv_my_ownsf(float %e)
-          ret float %f
-        }",
-    );
-    assert_eq!((assembly.count("OpFunctionCall"), assembly.count("OpExtInst")), (6, 0));
-}
-
-#[test]
 fn a_builtin_that_cannot_be_lowered_is_refused_by_name() {
     let cases = [
         ("i32", "_Z12amd_bitalignjjj", "i32 %x, i32 %x, i32 %x", "`amd_bitalign` is not supported"),

@@ -53,18 +53,6 @@ fn listed_decorations_and_modes_are_kept_or_refused() {
 }
 
 #[test]
-fn flags_become_decorations_where_the_target_has_them() {
-    let text = "define spir_func i32 @f(i32 %a, float %x) {
-        %y = fdiv nnan nsz float %x, 3.0\n%b = fptosi float %y to i32\n%c = sub nsw i32 %a, %b\nret i32 %c\n}";
-    let mut target = Target::default();
-    assert_has(&assembly(&target, text), &["FPFastMathMode NotNaN|NSZ", "NoSignedWrap"]);
-    target.max_version = spirula::spv::Version::V1_3;
-    assert!(!assembly(&target, text).has("NoSignedWrap"));
-    target.allow_extensions("+SPV_KHR_no_integer_wrap_decoration").unwrap();
-    assert_has(&assembly(&target, text), &["NoSignedWrap", "OpExtension \"SPV_KHR_no_integer_wrap_decoration\""]);
-}
-
-#[test]
 fn a_driver_may_not_fuse_strict_code_in_a_callee() {
     let text = |flags: &str| {
         format!(
@@ -87,14 +75,3 @@ fn debug_info_becomes_lines() {
     assert!(!Assembly::of(&support::compile(support::clang(source, &["-O2"]))).has("OpLine"));
 }
 
-#[test]
-fn linkage_follows_the_symbols() {
-    let text = "declare spir_func void @imported()\ndeclare spir_func void @unused()
-        define linkonce_odr spir_func void @shared() {\ncall spir_func void @imported()\nret void\n}
-        define internal spir_func void @hidden() {\nret void\n}
-        define spir_func void @exported() {\ncall spir_func void @shared()\nret void\n}";
-    let portable = assembly(&Target::default(), text);
-    assert_has(&portable, &["\"imported\" Import", "\"shared\" Export", "\"exported\" Export"]);
-    assert_eq!(portable.count("OpFunction"), 3);
-    assert_has(&assembly(&support::allowing("+SPV_KHR_linkonce_odr"), text), &["\"shared\" LinkOnceODR"]);
-}

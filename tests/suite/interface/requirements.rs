@@ -6,12 +6,6 @@ use crate::support::{self, Assembly, HEADER, allowing};
 
 const STORE: &str = "define spir_kernel void @k(ptr addrspace(1) %p) {\nstore i32 1, ptr addrspace(1) %p\nret void\n}";
 
-fn image(format: u32) -> String {
-    format!(
-        "define spir_func void @f(target(\"spirv.Image\", i64, 1, 0, 0, 0, 2, {format}, 2) %image) {{\nret void\n}}"
-    )
-}
-
 #[test]
 fn allowing_declares_nothing() {
     let mut target = allowing("all");
@@ -20,25 +14,6 @@ fn allowing_declares_nothing() {
     let assembly = Assembly::of(&output);
     assert_eq!((output.words()[1], assembly.count("OpCapability"), assembly.count("OpExtension")), (0x1_0000, 2, 0));
     assert_has(&assembly, &["OpCapability Kernel", "OpCapability Addresses"]);
-}
-
-#[test]
-fn the_format_of_an_image_needs_the_64_bit_capability() {
-    let target = allowing("+SPV_EXT_shader_image_int64");
-    assert!(!assembly(&target, &image(0)).has("Int64ImageEXT"));
-    for format in [40, 41] {
-        assert_has(&assembly(&target, &image(format)), &["OpCapability Int64ImageEXT", "OpCapability ImageReadWrite"]);
-        assert!(refusal(&Target::default(), &image(format)).contains("--spirv-ext=+SPV_EXT_shader_image_int64"));
-    }
-}
-
-#[test]
-fn a_pointer_to_half_needs_less_than_a_half() {
-    let step = "define spir_func ptr @f(ptr %p, i32 %i) {\n%q = getelementptr half, ptr %p, i32 %i\nret ptr %q\n}";
-    let pointing = assembly(&Target::default(), step);
-    assert!(pointing.has("OpCapability Float16Buffer") && !pointing.has("OpCapability Float16"));
-    let computing = assembly(&Target::default(), "define spir_func half @f(half %x) {\nret half %x\n}");
-    assert!(computing.has("OpCapability Float16") && !computing.has("OpCapability Float16Buffer"));
 }
 
 #[test]

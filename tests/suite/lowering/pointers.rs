@@ -107,12 +107,6 @@ fn memory_that_spirv_lacks_is_refused() {
 }
 
 #[test]
-fn an_initializer_of_work_group_memory_gets_a_warning() {
-    assert!(compile("@g = addrspace(3) global i32 1").notes()[0].message.contains("may ignore"));
-    assert_eq!(compile("@g = addrspace(3) global i32 undef").notes(), []);
-}
-
-#[test]
 fn a_byte_offset_is_never_counted_in_odd_integers() {
     let body = "%x = load i136, ptr addrspace(1) %in\nstore i136 %x, ptr addrspace(1) %out
         %p = getelementptr i8, ptr addrspace(1) %out, i64 48\nstore i136 %x, ptr addrspace(1) %p";

@@ -214,9 +214,3 @@ fn clangs_spirv_builtins_read_the_work_item() {
     assert_eq!(run(&module, launch).get::<u32>(0), [0, 1, 10, 11]);
 }
 
-#[test]
-fn an_intrinsic_without_a_form_is_refused_by_name() {
-    let error = refusal(&Target::default(), kernel("", "call void @llvm.set.rounding(i32 0)"));
-    assert_eq!(error.kind(), ErrorKind::Unsupported);
-    assert!(error.message().contains("`llvm.set.rounding`"), "{error}");
-}

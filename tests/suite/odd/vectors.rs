@@ -55,13 +55,6 @@ fn vectors_of_any_length_compute_and_permute() {
 }
 
 #[test]
-fn odd_lengths_are_split_with_every_extension_too() {
-    let body = "%v = load <5 x float>, ptr addrspace(1) %out\n%r = call <5 x float> @llvm.fabs(<5 x float> %v)
-        store <5 x float> %r, ptr addrspace(1) %out";
-    assert_eq!(Assembly::of(&compile_for(&allowing("all"), kernel("", body))).count("OpExtInst fabs"), 2);
-}
-
-#[test]
 fn bitcasts_go_between_any_shapes_of_one_size() {
     let mut cases = Cases::default();
     let groups: [&[&str]; 5] = [
