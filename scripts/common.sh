@@ -69,7 +69,7 @@ install_test_tools() {
 # jaxlib serves only for its build of MLIR's Python bindings.
 install_binding_tools() {
   install_packages pkg-config
-  install_python_tools llvmlite 'mypy~=2.4' numpy pytest
+  install_python_tools 'mypy~=2.4' numpy pytest
   install_python_tools --no-deps jaxlib
 }
 

@@ -4,10 +4,10 @@ use spirula_spv::Target;
 
 use crate::lower::constructs::{
     ATOMICS, BUILTIN_CALLS, CONSTANT_EXPRESSIONS, INTRINSICS, LLVM_LAYOUTS, METADATA, OPAQUE_POINTERS, OPERATIONS,
-    TRAPS, UNORDERED_BLOCKS,
+    OTHER_TARGETS, TRAPS, UNORDERED_BLOCKS,
 };
 use crate::lower::{
-    builtins, calls, device, integers, interface, intrinsics, layout, operations, pointers, prepare, triples,
+    builtins, calls, device, integers, interface, intrinsics, layout, operations, pointers, prepare, small_floats, triples,
 };
 use crate::manager::{Construct, Pass, Pipeline, Session, Standing};
 use crate::transform::{self, apply_rules};
@@ -35,7 +35,7 @@ impl Pipeline {
 
     /// The built-in passes for `target` at the highest level. [`Pipeline::at_level`] gives the others.
     pub fn complete(target: &Target) -> Pipeline {
-        let stages = [reading(target), optimizations(), lowering(target)];
+        let stages = [reading(), optimizations(), lowering(target)];
         Pipeline::of(stages.into_iter().flatten().collect(), generic_passes())
     }
 }
@@ -57,27 +57,23 @@ fn generic_passes() -> Vec<Pass> {
 }
 
 /// After these a call is one to a function, and every other operation says what it does.
-fn reading(_: &Target) -> Vec<Pass> {
-    let both = true;
+fn reading() -> Vec<Pass> {
     required([
-        (both, Pass::new("choose-kernels", device::kernels::choose)),
-        (both, Pass::new("lower-nvptx", triples::nvptx::run)),
-        (both, Pass::new("lower-amdgcn", triples::amdgcn::run)),
-        (both, Pass::new("lower-host", triples::host::run)),
-        (both, Pass::new("lower-gpu-operations", device::gpu_operations::run)),
-        (both, Pass::new("lower-calls", calls::run)),
-        (both, Pass::new("pass-dynamic-memory", device::dynamic_memory::run)),
-        (both, Pass::new("prepare", prepare::prepare).leaves_no(&UNPREPARED)),
-        (both, Pass::new("infer-address-spaces", triples::infer::run).needs_no(&UNPREPARED)),
-        (both, Pass::new("lower-interface", interface::lower_interface).leaves_no(&[&METADATA])),
-        (both, Pass::new("raise-optional", lift::raise_optional)),
-        (
-            both,
-            Pass::new("builtins", builtins::lower_builtins)
-                .needs_no(&UNPREPARED)
-                .needs_no(&[&METADATA])
-                .leaves_no(&[&BUILTIN_CALLS]),
-        ),
+        Pass::new("choose-kernels", device::kernels::choose),
+        Pass::new("lower-nvptx", triples::nvptx::run),
+        Pass::new("lower-amdgcn", triples::amdgcn::run),
+        Pass::new("lower-host", triples::host::run).leaves_no(&[&OTHER_TARGETS]),
+        Pass::new("lower-gpu-operations", device::gpu_operations::run),
+        Pass::new("lower-calls", calls::run),
+        Pass::new("pass-dynamic-memory", device::dynamic_memory::run),
+        Pass::new("prepare", prepare::prepare).needs_no(&[&OTHER_TARGETS]).leaves_no(&UNPREPARED),
+        Pass::new("infer-address-spaces", triples::infer::run).needs_no(&UNPREPARED),
+        Pass::new("lower-interface", interface::lower_interface).leaves_no(&[&METADATA]),
+        Pass::new("raise-optional", lift::raise_optional),
+        Pass::new("builtins", builtins::lower_builtins)
+            .needs_no(&UNPREPARED)
+            .needs_no(&[&METADATA])
+            .leaves_no(&[&BUILTIN_CALLS]),
     ])
 }
 
@@ -110,7 +106,7 @@ fn lowering(target: &Target) -> Vec<Pass> {
         Pass::new(name, run).needs_no(&UNPREPARED).needs_no(needs)
     };
     let before_operations = [&METADATA, &BUILTIN_CALLS, &INTRINSICS, &ATOMICS];
-    required([
+    let rows = [
         (vulkan, pass("vulkan-builtins", vulkan::library::expand, &[&BUILTIN_CALLS])),
         (
             vulkan,
@@ -125,7 +121,7 @@ fn lowering(target: &Target) -> Vec<Pass> {
         (both, pass("lower-intrinsics", intrinsics::run, &[&TRAPS]).leaves_no(&[&INTRINSICS])),
         (both, pass("lower-atomics", intrinsics::atomics::run, &[]).leaves_no(&[&ATOMICS])),
         (both, pass("lower-operations", operations::lower_operations, &before_operations).leaves_no(&[&OPERATIONS])),
-        (both, pass("small-floats", crate::lower::small_floats::run, &[&OPERATIONS])),
+        (both, pass("small-floats", small_floats::run, &[&OPERATIONS])),
         (both, pass("lay-out-memory", layout::lay_out_memory, &[&OPERATIONS]).leaves_no(&[&LLVM_LAYOUTS])),
         (both, pass("split-vectors", layout::vectors::split, &[&OPERATIONS, &LLVM_LAYOUTS])),
         (
@@ -144,12 +140,14 @@ fn lowering(target: &Target) -> Vec<Pass> {
         (vulkan, pass("vulkan-structure", vulkan::structure::run, &UNLOWERED)),
         (vulkan, Pass::new("vulkan-float-controls", vulkan::interface::preserve_special_floats).needs_no(&UNLOWERED)),
         (both, Pass::new("finish", prepare::finish).needs_no(&UNLOWERED)),
-    ])
+    ];
+    required(rows.into_iter().filter_map(|(is_wanted, pass)| is_wanted.then_some(pass)))
 }
 
-/// The passes of the rows that hold for the target.
-fn required(rows: impl IntoIterator<Item = (bool, Pass)>) -> Vec<Pass> {
-    let standing = |pass: &Pass| if MILESTONES.contains(&pass.name()) { Standing::Milestone } else { Standing::Recent };
-    let wanted = rows.into_iter().filter_map(|(is_wanted, pass)| is_wanted.then_some(pass));
-    wanted.map(|pass| (standing(&pass), pass)).map(|(standing, pass)| pass.with_standing(standing)).collect()
+fn required(passes: impl IntoIterator<Item = Pass>) -> Vec<Pass> {
+    let rank = |pass: Pass| match MILESTONES.contains(&pass.name()) {
+        true => pass.with_standing(Standing::Milestone),
+        false => pass.with_standing(Standing::Recent),
+    };
+    passes.into_iter().map(rank).collect()
 }

@@ -5,8 +5,18 @@ use std::path::Path;
 
 /// The top-level modules of `passes`. Each may name only those after it.
 const PASSES: &[&str] = &[
-    "pipeline", "standard_rules", "vulkan", "lift", "lower", "transform", "manager", "rewrite", "expression", "analysis",
-    "note", "decision",
+    "pipeline",
+    "standard_rules",
+    "vulkan",
+    "lift",
+    "lower",
+    "transform",
+    "manager",
+    "rewrite",
+    "expression",
+    "analysis",
+    "note",
+    "decision",
 ];
 
 fn code_under(path: &Path) -> String {

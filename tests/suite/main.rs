@@ -10,6 +10,7 @@ mod interpreter;
 mod layers;
 mod lowering;
 mod odd;
+mod pages;
 mod reader;
 mod released;
 mod report;

@@ -4,7 +4,12 @@ use spirula_core::{Attribute, Body, Cfg, ConstantKind, Context, Function, Module
 use spirula_llvm as llvm;
 
 use super::builtins;
+use super::triples::Architecture;
 use crate::manager::{Construct, Sighting, runs_of};
+
+pub(crate) static OTHER_TARGETS: Construct = Construct::new("functions for another target's triple", |module| {
+    Architecture::of_module(module).and_then(|_| Sighting::of_function(module, |function| function.body.is_some()))
+});
 
 pub(crate) static UNORDERED_BLOCKS: Construct = Construct::new("blocks listed before their dominators", |module| {
     Sighting::of_function(module, |function| function.body.as_ref().is_some_and(has_unordered_blocks))

@@ -74,4 +74,3 @@ fn debug_info_becomes_lines() {
     assert!(Assembly::of(&support::compile(support::clang(source, &["-g", "-O2"]))).has("OpLine 3 12"));
     assert!(!Assembly::of(&support::compile(support::clang(source, &["-O2"]))).has("OpLine"));
 }
-

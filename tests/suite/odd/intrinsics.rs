@@ -213,4 +213,3 @@ fn clangs_spirv_builtins_read_the_work_item() {
     let launch = Launch::new("k").global_size(&[4]).local_size(&[2]).buffer(&[0_u32; 4]);
     assert_eq!(run(&module, launch).get::<u32>(0), [0, 1, 10, 11]);
 }
-

@@ -62,7 +62,7 @@ impl Architecture {
         }
     }
 
-    fn of_module(module: &Module) -> Option<Architecture> {
+    pub(crate) fn of_module(module: &Module) -> Option<Architecture> {
         Architecture::of(module.context().get_str(module.attributes, "llvm.triple")?)
     }
 }
