@@ -8,6 +8,7 @@ mod compiler;
 mod emit;
 mod import;
 mod input;
+mod interface;
 mod libraries;
 mod llvm_text;
 mod output;
@@ -28,6 +29,10 @@ pub use spirula_passes as passes;
 pub use spirula_passes::{Note, NoteKind};
 pub use spirula_spv as spv;
 pub use spirula_spv::{Environment, Target};
+
+fn usage(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Usage, message)
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/front-ends.md")]

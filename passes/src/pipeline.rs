@@ -7,7 +7,8 @@ use crate::lower::constructs::{
     OTHER_TARGETS, TRAPS, UNORDERED_BLOCKS,
 };
 use crate::lower::{
-    builtins, calls, device, integers, interface, intrinsics, layout, operations, pointers, prepare, small_floats, triples,
+    builtins, calls, device, integers, interface, intrinsics, layout, operations, pointers, prepare, small_floats,
+    triples,
 };
 use crate::manager::{Construct, Pass, Pipeline, Session, Standing};
 use crate::transform::{self, apply_rules};

@@ -23,7 +23,7 @@ use spirula_passes::lift::Builtins;
 use self::arguments::{Arguments, Command, Lift, Spelling};
 pub use self::embedding::configure;
 use crate::compiler::contain;
-use crate::{Compiler, Error, ErrorKind, Result, disassemble, lift};
+use crate::{Compiler, Error, ErrorKind, Result, disassemble, lift, usage};
 
 /// How the process ends, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -106,8 +106,4 @@ fn dispatch(compiler: Compiler, program: &str, command: Command) -> Result<Statu
         }
     }
     Ok(Status::Success)
-}
-
-fn usage(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Usage, message)
 }

@@ -5,14 +5,10 @@
 //! numbers and [`Array`]s.
 
 mod array;
-mod describe;
 mod device;
-mod image;
 mod input;
 mod interpreted;
 mod interpreter;
-mod kernel;
-mod launch;
 #[cfg(not(feature = "drivers"))]
 mod no_drivers;
 mod npy;
@@ -20,7 +16,6 @@ mod numbers;
 #[cfg(feature = "drivers")]
 mod opencl;
 mod program;
-mod reflection;
 mod specialization;
 mod timing;
 pub(crate) mod tune;
@@ -38,15 +33,11 @@ pub use launch::{Argument, Grid, Launch, Results};
 use no_drivers::{opencl, vulkan};
 pub use program::Program;
 pub(crate) use program::is_binary;
-pub(crate) use reflection::reflect;
 pub use timing::Timing;
 
-use crate::{Error, ErrorKind};
+use crate::interface::{describe, image, kernel, launch, reflection};
+use crate::usage;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/running.md")]
 struct RunningPage;
-
-fn usage(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Usage, message)
-}

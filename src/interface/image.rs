@@ -19,7 +19,7 @@ macro_rules! numbered {
     ($($name:ident = $number:literal, $spelling:literal, $measure:literal;)*) => {
         $(#[doc = concat!("`", $spelling, "`.")] pub const $name: u32 = $number;)*
 
-        pub(in crate::run) const TABLE: &[(u32, &str, usize)] = &[$(($number, $spelling, $measure)),*];
+        pub(crate) const TABLE: &[(u32, &str, usize)] = &[$(($number, $spelling, $measure)),*];
     };
 }
 
@@ -96,7 +96,7 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub(super) fn repeats(self) -> bool {
+    pub(crate) fn repeats(self) -> bool {
         matches!(self.addressing, Addressing::Repeat | Addressing::MirroredRepeat)
     }
 }

@@ -18,59 +18,59 @@ const DESCRIPTION_DEPTH: usize = 4;
 
 /// All that a host needs to know of a Vulkan module.
 #[derive(Deserialize)]
-pub(super) struct Reflection {
-    pub(super) kernels: Vec<Shader>,
-    pub(super) features: Vec<String>,
-    pub(super) printf: Option<Printf>,
-    pub(super) globals: Option<Globals>,
+pub(crate) struct Reflection {
+    pub(crate) kernels: Vec<Shader>,
+    pub(crate) features: Vec<String>,
+    pub(crate) printf: Option<Printf>,
+    pub(crate) globals: Option<Globals>,
 }
 
 /// One entry point.
 #[derive(Deserialize)]
-pub(super) struct Shader {
-    pub(super) name: String,
-    pub(super) workgroup_size: Option<[usize; 3]>,
-    pub(super) workgroup_size_spec_ids: Option<[u32; 3]>,
-    pub(super) global_offset_spec_ids: Option<[u32; 3]>,
-    pub(super) subgroup_size: Option<u32>,
-    pub(super) argument_block: Option<ArgumentBlock>,
-    pub(super) arguments: Vec<ShaderArgument>,
-    pub(super) samplers: Vec<ConstantSampler>,
-    pub(super) spec_constants: Vec<Question>,
-    pub(super) unsized_local: Option<UnsizedLocal>,
-    pub(super) printf_buffer: Option<AddressField>,
-    pub(super) globals_buffer: Option<AddressField>,
+pub(crate) struct Shader {
+    pub(crate) name: String,
+    pub(crate) workgroup_size: Option<[usize; 3]>,
+    pub(crate) workgroup_size_spec_ids: Option<[u32; 3]>,
+    pub(crate) global_offset_spec_ids: Option<[u32; 3]>,
+    pub(crate) subgroup_size: Option<u32>,
+    pub(crate) argument_block: Option<ArgumentBlock>,
+    pub(crate) arguments: Vec<ShaderArgument>,
+    pub(crate) samplers: Vec<ConstantSampler>,
+    pub(crate) spec_constants: Vec<Question>,
+    pub(crate) unsized_local: Option<UnsizedLocal>,
+    pub(crate) printf_buffer: Option<AddressField>,
+    pub(crate) globals_buffer: Option<AddressField>,
 }
 
 #[derive(Deserialize)]
-pub(super) struct UnsizedLocal {
-    pub(super) spec_id: u32,
+pub(crate) struct UnsizedLocal {
+    pub(crate) spec_id: u32,
 }
 
 /// Where in the argument block a buffer's address goes.
 #[derive(Deserialize)]
-pub(super) struct AddressField {
-    pub(super) offset: usize,
+pub(crate) struct AddressField {
+    pub(crate) offset: usize,
 }
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub(super) enum ArgumentBlock {
+pub(crate) enum ArgumentBlock {
     PushConstants { size: usize },
     UniformBuffer { size: usize, binding: u32 },
 }
 
 #[derive(Deserialize)]
-pub(super) struct ShaderArgument {
+pub(crate) struct ShaderArgument {
     name: Option<String>,
     #[serde(flatten)]
-    pub(super) passing: Passing,
+    pub(crate) passing: Passing,
 }
 
 /// How an argument reaches the shader.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub(super) enum Passing {
+pub(crate) enum Passing {
     Value { offset: usize, size: usize },
     Buffer { offset: usize },
     Local { spec_id: u32 },
@@ -82,8 +82,8 @@ pub(super) enum Passing {
 }
 
 #[derive(Clone, Copy, Deserialize)]
-pub(super) struct ImageBinding {
-    pub(super) binding: u32,
+pub(crate) struct ImageBinding {
+    pub(crate) binding: u32,
     /// 2 unless it is stated.
     dimensions: Option<usize>,
     #[serde(default)]
@@ -91,23 +91,23 @@ pub(super) struct ImageBinding {
 }
 
 #[derive(Deserialize)]
-pub(super) struct ConstantSampler {
-    pub(super) binding: u32,
-    pub(super) address_mode: String,
-    pub(super) coordinates: String,
-    pub(super) filter: String,
+pub(crate) struct ConstantSampler {
+    pub(crate) binding: u32,
+    pub(crate) address_mode: String,
+    pub(crate) coordinates: String,
+    pub(crate) filter: String,
 }
 
 /// A specialisation constant through which the shader asks about its launch.
 #[derive(Deserialize)]
-pub(super) struct Question {
-    pub(super) spec_id: u32,
-    pub(super) meaning: String,
-    pub(super) argument: Option<usize>,
+pub(crate) struct Question {
+    pub(crate) spec_id: u32,
+    pub(crate) meaning: String,
+    pub(crate) argument: Option<usize>,
 }
 
 impl Reflection {
-    pub(super) fn parse(text: &str) -> Result<Reflection> {
+    pub(crate) fn parse(text: &str) -> Result<Reflection> {
         serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| Error::invalid(format!("this is not the reflection data of a Vulkan module: {error}")))
     }
@@ -115,13 +115,13 @@ impl Reflection {
 
 impl Shader {
     /// The interface of a kernel that has become a shader.
-    pub(super) fn of(cx: &Context, kernel: &Function) -> Result<Option<Shader>> {
+    pub(crate) fn of(cx: &Context, kernel: &Function) -> Result<Option<Shader>> {
         let Some(description) = cx.get(kernel.attributes, "vulkan.interface") else { return Ok(None) };
         serde_json::from_value(to_json(cx, description, DESCRIPTION_DEPTH))
             .map_err(|error| Error::invalid(format!("the attribute `vulkan.interface` is malformed: {error}")))
     }
 
-    pub(super) fn kernel(&self) -> Kernel {
+    pub(crate) fn kernel(&self) -> Kernel {
         let parameter = |each: &ShaderArgument| Parameter { name: each.name.clone(), kind: each.passing.kind() };
         let parameters = self.arguments.iter().map(parameter).collect();
         Kernel { name: self.name.clone(), parameters, workgroup_size: self.workgroup_size }
@@ -147,7 +147,7 @@ impl Passing {
     }
 }
 
-pub(super) fn to_json(cx: &Context, attribute: Attribute, depth: usize) -> Json {
+pub(crate) fn to_json(cx: &Context, attribute: Attribute, depth: usize) -> Json {
     let nested = |item| to_json(cx, item, depth - 1);
     match cx.attribute_kind(attribute) {
         AttributeKind::Int(number) => number.into(),

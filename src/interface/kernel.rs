@@ -134,14 +134,14 @@ impl Memref {
         parts
     }
 
-    pub(super) fn argument_count(&self) -> usize {
+    pub(crate) fn argument_count(&self) -> usize {
         if self.is_bare { 1 } else { 3 + 2 * self.shape.len() }
     }
 }
 
 impl Kernel {
     /// What each argument of a launch must be, with the index of the parameter that it belongs to.
-    pub(super) fn slots(&self) -> Vec<(usize, ParameterKind)> {
+    pub(crate) fn slots(&self) -> Vec<(usize, ParameterKind)> {
         let mut slots = Vec::new();
         for (index, parameter) in self.parameters.iter().enumerate() {
             match &parameter.kind {
@@ -163,12 +163,12 @@ impl Kernel {
     }
 
     /// An error about the argument of parameter `index`.
-    pub(super) fn misfit(&self, index: usize, problem: impl fmt::Display) -> Error {
+    pub(crate) fn misfit(&self, index: usize, problem: impl fmt::Display) -> Error {
         usage(format!("{}: {problem}", self.describe_parameter(index))).with_help(format!("the kernel is {self}"))
     }
 
     /// The error for `given` arguments where `wanted` are needed. `first_missing` is the parameter that has none.
-    pub(super) fn wrong_count(&self, wanted: usize, given: usize, first_missing: Option<usize>) -> Error {
+    pub(crate) fn wrong_count(&self, wanted: usize, given: usize, first_missing: Option<usize>) -> Error {
         let counts =
             format!("`{}` takes {wanted} argument{}, not {given}", self.name, if wanted == 1 { "" } else { "s" });
         let message = match first_missing {
@@ -179,7 +179,7 @@ impl Kernel {
     }
 
     /// Checks the count, kinds and sizes of `arguments`.
-    pub(super) fn check_arguments(&self, arguments: &[Argument]) -> Result<()> {
+    pub(crate) fn check_arguments(&self, arguments: &[Argument]) -> Result<()> {
         let slots = self.slots();
         if slots.len() != arguments.len() {
             return Err(self.wrong_count(slots.len(), arguments.len(), slots.get(arguments.len()).map(|slot| slot.0)));
@@ -192,7 +192,7 @@ impl Kernel {
     }
 
     /// Checks the sizes of `launch`, and gives the size of work-group that it or the kernel states.
-    pub(super) fn stated_local_size(&self, launch: &Launch) -> Result<Option<Vec<usize>>> {
+    pub(crate) fn stated_local_size(&self, launch: &Launch) -> Result<Option<Vec<usize>>> {
         let (grid, local) = (launch.grid(), launch.local_size.as_deref());
         if !(1..=3).contains(&grid.dimensions) {
             return Err(usage(format!("the global size has {} dimensions, and must have 1, 2 or 3", grid.dimensions)));
@@ -220,7 +220,7 @@ impl Kernel {
 }
 
 /// A size of work-group that divides `global_size`.
-pub(super) fn choose_local_size(global_size: &[usize]) -> Vec<usize> {
+pub(crate) fn choose_local_size(global_size: &[usize]) -> Vec<usize> {
     let mut room = CHOSEN_GROUP_SIZE;
     let mut choose = |size: usize| {
         let divisor = (1..=room).rev().find(|&divisor| size.is_multiple_of(divisor)).unwrap_or(1);
@@ -231,7 +231,7 @@ pub(super) fn choose_local_size(global_size: &[usize]) -> Vec<usize> {
 }
 
 /// Sizes as messages write them: `4 x 2`.
-pub(super) fn sizes(sizes: &[usize]) -> String {
+pub(crate) fn sizes(sizes: &[usize]) -> String {
     sizes.iter().map(usize::to_string).collect::<Vec<_>>().join(" x ")
 }
 
@@ -278,7 +278,7 @@ fn check_image(shape: ImageShape, image: &Image) -> Result<(), String> {
 
 impl ParameterKind {
     /// Why it does not take what is `given`.
-    pub(super) fn refusal(&self, given: &str) -> String {
+    pub(crate) fn refusal(&self, given: &str) -> String {
         match self {
             ParameterKind::Other(name) => format!("nothing can be passed for its type, `{name}`"),
             _ => format!("it takes {}, not {given}", self.noun()),

@@ -25,7 +25,7 @@ const OPENCL_IMAGES: &[(&str, usize, bool)] =
     &[("image1d_buffer", 1, true), ("image1d_", 1, false), ("image2d_", 2, false), ("image3d_", 3, false)];
 
 /// The kernels that `module` defines.
-pub(super) fn kernels(module: &Module) -> Result<Vec<Kernel>> {
+pub(crate) fn kernels(module: &Module) -> Result<Vec<Kernel>> {
     let (cx, layout) = (module.context(), DataLayout::of(module)?);
     let mut kernels = Vec::new();
     for function in module.functions().iter().filter(|function| function.is_kernel) {
