@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use spirula::Target;
 
-use super::assembly_of;
 use crate::support::{Assembly, HEADER, allowing, clang, compile_for, refusal};
 
 const UNSUPPORTED: &[&str] = &["amd_", "arm_", "intel_sub_group_avc_", "intel_sub_group_ime_"];

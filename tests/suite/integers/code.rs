@@ -149,7 +149,7 @@ fn wide_switches_and_divisions_are_native_only_where_the_target_says() {
     let native = compile_for(&allowing(&format!("+{ANY_WIDTH}")), source);
     assert!(matches!(native.notes(), [note] if note.kind == NoteKind::Warning && note.message.contains("--profile")));
     assert!(Assembly::of(&native).has("OpSwitch !0x0 !0x0 !0x1 !0x0") && !Assembly::of(&native).has("OpFunctionCall"));
-    let expanded = compile_for(&Target::profile("intel").unwrap(), source);
+    let expanded = compile_for(&Target::profile("pocl").unwrap(), source);
     assert!(expanded.notes().is_empty() && Assembly::of(&expanded).has("OpTypeInt 128"));
     assert!(Assembly::of(&expanded).has("OpSwitch 5 3") && Assembly::of(&expanded).has("OpFunctionCall"));
 }

@@ -347,6 +347,7 @@ fn random_programs_are_exact_with_only_32_bit_integers() {
 fn random_programs_are_exact_at_native_widths() {
     // Vectors stay whole: the runtime garbles the second lane of a `<2 x i269>` that a call returns lane by lane.
     let mut target = Target::profile("intel").unwrap();
+    target.allow_extensions("+SPV_INTEL_arbitrary_precision_integers").unwrap();
     target.odd_vectors = true;
     Programs::new(4, 10, 300).check(&target);
 }

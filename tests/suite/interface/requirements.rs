@@ -1,7 +1,7 @@
 use spirula::spv::Version;
 use spirula::{Compiler, Target};
 
-use super::{assembly, assert_has, refusal};
+use super::{assert_has, refusal};
 use crate::support::{self, Assembly, HEADER, allowing};
 
 const STORE: &str = "define spir_kernel void @k(ptr addrspace(1) %p) {\nstore i32 1, ptr addrspace(1) %p\nret void\n}";

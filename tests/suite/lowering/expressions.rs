@@ -30,7 +30,7 @@ fn constants_fold_lane_by_lane_and_at_any_width() {
 fn what_is_undefined_is_not_folded() {
     let names = built(|code, x| {
         let (undef, poison) = (code.term(code.cx.undef(x.ty)), code.term(code.cx.poison(x.ty)));
-        let _ = (x.like(1) << 32, x.like(1) / 0, undef & 0, poison | 1);
+        let _ = (x.like(1) << 32, x.like(1) / 0, undef & x.like(0), poison | 1);
         let pair = code.vector([undef, poison]);
         assert_eq!([pair.member(0).value, pair.member(1).value], [undef.value, poison.value]);
     });

@@ -151,7 +151,9 @@ fn a_copy_whose_size_folds_to_zero_goes() {
 fn a_drivers_profile_keeps_no_vector_of_wide_integers() {
     let body = "%a = load i128, ptr addrspace(1) %in\n%b = insertelement <2 x i128> zeroinitializer, i128 %a, i32 1
         %c = trunc <2 x i128> %b to <2 x i24>\n%d = bitcast <2 x i24> %c to i48\n%e = zext i48 %d to i64\nstore i64 %e, ptr addrspace(1) %out";
-    let intel = Compiler::new(Target::profile("intel").unwrap());
+    let mut target = Target::profile("intel").unwrap();
+    target.allow_extensions("+SPV_INTEL_arbitrary_precision_integers").unwrap();
+    let intel = Compiler::new(target);
     let output = intel.compile("input", format!("{HEADER}{}", kernel(body)).as_bytes()).unwrap();
     assert!(!Assembly::of(&output).has("OpTypeVector"));
     assert_eq!(outputs(&output, &[&[0x1234_5678, 2, 3, 4]], 2), [[0x7800_0000, 0x3456]]);

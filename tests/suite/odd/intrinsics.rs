@@ -1,8 +1,8 @@
-use spirula::{ErrorKind, Target};
+use spirula::Target;
 
 use super::cases::{Cases, like, shape, splat};
 use super::{kernel, lacking};
-use crate::support::{Assembly, Launch, allowing, clang, compile, compile_for, refusal, run};
+use crate::support::{Assembly, Launch, allowing, clang, compile, compile_for, run};
 
 #[test]
 fn integer_intrinsics_hold_on_booleans_and_other_widths() {

@@ -1,8 +1,7 @@
 use spirula::Target;
 
 use super::cases::{Cases, like, shape, splat};
-use super::{kernel, lacking};
-use crate::support::{Assembly, allowing, compile_for};
+use super::lacking;
 
 fn targets() -> [Target; 2] {
     [Target::default(), lacking(&["Vector16"])]

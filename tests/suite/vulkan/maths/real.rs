@@ -187,6 +187,7 @@ impl ops::Neg for Real {
 impl<Right: Into<Real>> ops::Add<Right> for Real {
     type Output = Real;
 
+    #[allow(clippy::suspicious_arithmetic_impl, reason = "the digits are aligned first")]
     fn add(self, right: Right) -> Real {
         let right = right.into();
         let exponent = self.exponent.min(right.exponent);
