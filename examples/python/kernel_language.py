@@ -105,7 +105,9 @@ class Translator:
                     return getattr(self.builder, method)(first, second)
             case ast.Compare(left=left, ops=[relation], comparators=[right]) if type(relation) in COMPARISONS:
                 first, second = self.value(left), self.value(right)
-                on_floats = self.builder.fcmp_unordered if isinstance(relation, ast.NotEq) else self.builder.fcmp_ordered
+                on_floats = (
+                    self.builder.fcmp_unordered if isinstance(relation, ast.NotEq) else self.builder.fcmp_ordered
+                )
                 compare = on_floats if first.type == FLOAT else self.builder.icmp_signed
                 return compare(COMPARISONS[type(relation)], first, second)
             case ast.Name() | ast.Subscript():

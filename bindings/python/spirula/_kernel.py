@@ -100,7 +100,9 @@ def spell_argument(argument: object, earlier: list[object]) -> tuple[str, bytes]
             return str(int(argument)), b""
         case Real():
             return repr(float(argument)), b""
-    raise Error(f"argument {len(earlier)} is a {type(argument).__name__}: give a NumPy array, a number or a tuple of lanes")
+    raise Error(
+        f"argument {len(earlier)} is a {type(argument).__name__}: give a NumPy array, a number or a tuple of lanes"
+    )
 
 
 def same_array(array: Array, earlier: list[object]) -> int | None:
@@ -125,9 +127,7 @@ def file_of(array: Array, position: int) -> bytes:
     return file.getvalue()
 
 
-def run(
-    source: Source, *arguments: object, global_size: Size, local_size: Size | None = None, **settings: Any
-) -> None:
+def run(source: Source, *arguments: object, global_size: Size, local_size: Size | None = None, **settings: Any) -> None:
     """Compiles and runs a kernel once. The other keywords are those of `Kernel`."""
     Kernel(source, **settings)(*arguments, global_size=global_size, local_size=local_size)
 

@@ -7,9 +7,9 @@ import threading
 
 import llvmlite.binding
 import pytest
-from support import ROOT, SAXPY, SCALE, python
 
 import spirula
+from support import ROOT, SAXPY, SCALE, python
 
 NINE = "(rule nine (spv.IMul ?x 9) (spv.IAdd (spv.ShiftLeftLogical ?x 3) ?x))"
 
@@ -109,7 +109,9 @@ def test_other_threads_run_during_a_compilation():
 
 def test_the_package_is_the_command_too():
     assert "OpEntryPoint" in python("-m", "spirula", "compile", SCALE, "-S", "-o", "-")
-    assert subprocess.run([sys.executable, "-m", "spirula", "compile"], capture_output=True, check=False).returncode == 2
+    assert (
+        subprocess.run([sys.executable, "-m", "spirula", "compile"], capture_output=True, check=False).returncode == 2
+    )
 
 
 def test_the_page_runs():

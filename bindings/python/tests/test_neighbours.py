@@ -4,9 +4,9 @@ import os
 import subprocess
 
 import pytest
-from support import SAXPY, SCALE, python
 
 from spirula import _native
+from support import SAXPY, SCALE, python
 
 C_LIBRARY = os.environ["SPIRULA_C_LIBRARY"]
 

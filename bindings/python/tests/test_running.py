@@ -1,8 +1,8 @@
 import numpy
 import pytest
-from support import ROOT, SAXPY, SCALE, python
 
 import spirula
+from support import ROOT, SAXPY, SCALE, python
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,5 @@
 ; Definitions, and overloads that OpenCL C does not have, are the user's.
-; RUN: spirula compile %s -o %t && spirv-val %t && spirula dis %t | FileCheck %s --implicit-check-not=OpFunctionCall --implicit-check-not='OpExtInst '
+; RUN: spirula compile %s -o %t && spirv-val %t && spirula dis %t | FileCheck %s --implicit-check-not=OpFunctionCall --implicit-check-not='OpExtInst {{.}}'
 ; CHECK-COUNT-6: OpFunctionCall
 target triple = "spir64"
 define float @_Z3sinf(float %x) noinline { ret float %x }

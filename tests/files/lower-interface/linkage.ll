@@ -1,5 +1,5 @@
 ; Linkage follows the symbols, and what nothing uses goes.
-; RUN: spirula compile %s -o %t && spirv-val %t && spirula dis %t | FileCheck %s --implicit-check-not='OpFunction '
+; RUN: spirula compile %s -o %t && spirv-val %t && spirula dis %t | FileCheck %s --implicit-check-not='= OpFunction {{.}}'
 ; RUN: spirula compile --spirv-ext=+SPV_KHR_linkonce_odr %s -o %t && spirv-val %t && spirula dis %t | FileCheck %s --check-prefix=ONCE
 ; CHECK-DAG: "imported" Import
 ; CHECK-DAG: "shared" Export
