@@ -25,7 +25,8 @@ dialect! {
     /// `b`, so the whole fits in their two widths.
     op WideMulAdd = "WideMulAdd" (a, b, c, d) -> result: PURE | ELEMENTWISE;
     /// The quotient of `high:low` by `divisor` at the width of `low`, and above it the remainder, cut or zero-extended
-    /// to the result's width. `high` has the divisor's type. Like a division by zero unless it is less than the divisor.
+    /// to the result's width. `high` has the divisor's type. Like a division by zero unless it is less than the divisor,
+    /// or is poison, which gives poison as any dividend does.
     op WideDivide = "WideDivide" (high, low, divisor) -> result: PURE | ELEMENTWISE;
     /// `(value + m * modulus) >> N`, without overflow, where `N` is the width of `factor` and `m` is the lowest `N` bits
     /// of `value * factor`. With the negated inverse of the modulus for a factor, that is Montgomery's reduction.

@@ -242,7 +242,10 @@ impl Operation {
                 hazards.trap = Some(self.expand("(= $b $0)"));
                 hazards.overflow = Some(["(= $a $min)", "(= $b (bvneg $1))"].map(|template| self.expand(template)));
             }
-            pseudo::WideDivide => hazards.trap = Some(self.expand("(bvuge $a $c)")),
+            pseudo::WideDivide => {
+                hazards.trap = Some(format!("(= {} {})", self.operands[2].0, number(0_u32, self.operands[2].1)));
+                hazards.too_long = Some(self.expand("(bvuge $a $c)"));
+            }
             _ => {}
         }
         hazards

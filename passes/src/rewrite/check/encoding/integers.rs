@@ -396,9 +396,10 @@ impl Encoder<'_> {
                 hazards.overflow = Some([self.is(first, power(width - 1)), self.is(divisor, power(width) - 1)]);
             }
             (pseudo::WideDivide, &[high, _, divisor]) => {
+                hazards.trap = Some(self.is(divisor, BigInt::ZERO));
                 let (high, divisor) = (self.unsigned(high), self.unsigned(divisor));
                 let is_too_long = self.math.is_less(&high, &divisor).not();
-                hazards.trap = Some(self.math.holds(&is_too_long));
+                hazards.too_long = Some(self.math.holds(&is_too_long));
             }
             _ => {}
         }

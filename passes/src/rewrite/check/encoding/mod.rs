@@ -35,6 +35,8 @@ pub(super) struct Script {
 /// What an operation's own operands make of it, as terms of the solver.
 #[derive(Default)]
 struct Hazards {
+    /// That the quotient of a `WideDivide` does not fit, which traps unless the dividend is poison.
+    too_long: Option<String>,
     /// Each makes it poison.
     poison: Vec<String>,
     /// For a choice, that its condition holds.
@@ -75,7 +77,8 @@ impl<'a> Obligation<'a> {
         let trap = match (step, step.operands(), hazards.trap, hazards.overflow) {
             (_, _, None, _) => return,
             (Step::Op { kind: pseudo::WideDivide, .. }, [high, _, divisor], Some(trap), _) => {
-                format!("(or p{high} p{divisor} {trap})")
+                let too_long = hazards.too_long.unwrap_or_else(|| "false".into());
+                format!("(or p{divisor} {trap} (and (not p{high}) {too_long}))")
             }
             (_, [dividend, divisor], Some(trap), Some([is_least, is_minus_one])) => {
                 format!("(or p{divisor} {trap} (and {is_minus_one} (or p{dividend} {is_least})))")
