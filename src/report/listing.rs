@@ -64,16 +64,16 @@ struct Version {
 }
 
 #[derive(Serialize)]
-pub(super) struct Stage {
+pub(super) struct Snapshot {
     name: String,
     pub(super) milliseconds: f64,
     /// The version of each function that there is afterwards.
     versions: Vec<usize>,
 }
 
-impl Stage {
-    pub(super) fn unchanged(name: &str, previous: Option<&Stage>) -> Stage {
-        Stage {
+impl Snapshot {
+    pub(super) fn unchanged(name: &str, previous: Option<&Snapshot>) -> Snapshot {
+        Snapshot {
             name: name.into(),
             milliseconds: 0.0,
             versions: previous.map(|stage| stage.versions.clone()).unwrap_or_default(),
@@ -83,7 +83,7 @@ impl Stage {
 
 #[derive(Default, Serialize)]
 pub(super) struct Listings {
-    pub(super) stages: Vec<Stage>,
+    pub(super) stages: Vec<Snapshot>,
     versions: Vec<Version>,
     names: Table,
     shapes: Table,
@@ -104,7 +104,7 @@ impl Listings {
         let earlier = self.stages.last().map_or(&[][..], |stage| &stage.versions);
         let earlier: FxHashMap<u32, usize> =
             earlier.iter().map(|&version| (self.versions[version].name, version)).collect();
-        let mut stage = Stage::unchanged(name, None);
+        let mut stage = Snapshot::unchanged(name, None);
         for (name, text) in self.sections(module) {
             let previous = earlier.get(&name).copied();
             match previous.map(|previous| (previous, &self.versions[previous].text)) {

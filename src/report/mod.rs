@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use spirula_core::{Module, Place};
 
-use self::listing::{Listings, Stage};
+use self::listing::{Listings, Snapshot};
 use self::rewrites::Rewrites;
 use crate::compiler::in_file;
 use crate::{Compiler, Note, NoteKind, Output, Result};
@@ -84,7 +84,7 @@ impl Report {
         let (output, times) = time_passes(compiler, module.clone());
         let sources = lines::locate(&mut module, name, bytes);
         let (mut listings, notes) = watch_passes(compiler, module, &sources);
-        listings.stages.push(Stage::unchanged("emit", listings.stages.last()));
+        listings.stages.push(Snapshot::unchanged("emit", listings.stages.last()));
         for (stage, time) in listings.stages.iter_mut().zip([import_time].into_iter().chain(times)) {
             stage.milliseconds = time.as_secs_f64() * 1e3;
         }

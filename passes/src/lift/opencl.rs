@@ -14,7 +14,7 @@ use crate::lower::builtins::handles::ACCESSES;
 use crate::lower::builtins::instruction::{boolean_operand, gives_boolean};
 use crate::lower::builtins::memory_model::{FENCES, ORDERS, SCOPES};
 use crate::lower::builtins::names::{Hole, Holes};
-use crate::lower::builtins::row::{Builtin, Class, Form, Operand};
+use crate::lower::builtins::row::{Builtin, Class, OperandSource, Recipe};
 use crate::lower::builtins::table::BUILTINS;
 
 /// The bits of memory semantics that give the ordering.
@@ -114,9 +114,9 @@ impl Site<'_, '_> {
 fn plan(site: &Site<'_, '_>, row: &Builtin) -> Option<(String, Plan)> {
     let cx = site.cx;
     let mut plan = match row.form {
-        Form::Mapped(mapping) => invert(site, mapping)?,
-        Form::Offset(_) => invert(site, &[Operand::Arguments])?,
-        Form::Variable(_) | Form::Custom(_) => return None,
+        Recipe::Mapped(mapping) => invert(site, mapping)?,
+        Recipe::Offset(_) => invert(site, &[OperandSource::Arguments])?,
+        Recipe::Variable(_) | Recipe::Custom(_) => return None,
     };
     plan.arguments.sort_by_key(|&(position, _)| position);
     let is_mangled = is_mangled(row);
@@ -162,11 +162,11 @@ fn is_mangled(row: &Builtin) -> bool {
 }
 
 /// The arguments that `mapping` turns into the operation's operands.
-fn invert(site: &Site<'_, '_>, mapping: &[Operand]) -> Option<Plan> {
+fn invert(site: &Site<'_, '_>, mapping: &[OperandSource]) -> Option<Plan> {
     let (cx, mut plan, mut next) = (site.cx, Plan::default(), 0);
-    let is_legacy_atomic = mapping.contains(&Operand::LegacyScope);
+    let is_legacy_atomic = mapping.contains(&OperandSource::LegacyScope);
     for (index, &operand) in mapping.iter().enumerate() {
-        if let Operand::Arguments | Operand::Splatted = operand {
+        if let OperandSource::Arguments | OperandSource::Splatted = operand {
             let end = site.operands.len().checked_sub(mapping.len() - index - 1)?;
             plan.arguments.extend((next..end).map(Source::Operand).enumerate());
             next = end.max(next);
@@ -175,17 +175,17 @@ fn invert(site: &Site<'_, '_>, mapping: &[Operand]) -> Option<Plan> {
         let (value, word) = (*site.operands.get(next)?, site.word_at(next));
         let holds = |condition: bool| condition.then_some(());
         match operand {
-            Operand::Argument(position) => plan.arguments.push((position, Source::Operand(next))),
-            Operand::Joined(position) => match cx.lanes(site.type_of(value)) {
+            OperandSource::Argument(position) => plan.arguments.push((position, Source::Operand(next))),
+            OperandSource::Joined(position) => match cx.lanes(site.type_of(value)) {
                 Some(lanes) => plan.arguments.extend((0..lanes).map(|lane| (position, Source::Lane(next, lane)))),
                 None => plan.arguments.push((position, Source::Operand(next))),
             },
-            Operand::Word(wanted) if wanted == Relaxed && is_legacy_atomic => holds(word? & ORDERING == Relaxed)?,
-            Operand::Word(wanted) => holds(word? == wanted)?,
-            Operand::Named(hole) => plan.holes = plan.holes.with(hole, word?),
-            Operand::Scope(position, _) => plan.arguments.push((position, site.scope_at(next)?)),
-            Operand::Order(position) => plan.arguments.push((position, site.order_at(next)?)),
-            Operand::Fence(position, ordering) => {
+            OperandSource::Word(wanted) if wanted == Relaxed && is_legacy_atomic => holds(word? & ORDERING == Relaxed)?,
+            OperandSource::Word(wanted) => holds(word? == wanted)?,
+            OperandSource::Named(hole) => plan.holes = plan.holes.with(hole, word?),
+            OperandSource::Scope(position, _) => plan.arguments.push((position, site.scope_at(next)?)),
+            OperandSource::Order(position) => plan.arguments.push((position, site.order_at(next)?)),
+            OperandSource::Fence(position, ordering) => {
                 let (semantics, memories) = (word?, FENCES.iter().fold(ORDERING, |all, row| all | row.1));
                 let flags = FENCES.iter().filter(|row| semantics & row.1 != 0).map(|row| row.0).sum();
                 holds(semantics & !memories == 0)?;
@@ -198,14 +198,14 @@ fn invert(site: &Site<'_, '_>, mapping: &[Operand]) -> Option<Plan> {
                     None => holds(semantics & ORDERING == ordering || flags == 0)?,
                 }
             }
-            Operand::LegacyScope => {
+            OperandSource::LegacyScope => {
                 let reaches =
                     |space| space == space::LOCAL || space == space::GLOBAL && word != Some(scope::CrossDevice);
                 holds(word.is_some() && reaches(site.atomic_space()?))?;
                 holds([Type::I32, Type::I64, Type::F32].contains(&site.result))?;
             }
-            Operand::UnitStride => holds(cx.bits(value) == Some(1))?,
-            Operand::Arguments | Operand::Splatted => {}
+            OperandSource::UnitStride => holds(cx.bits(value) == Some(1))?,
+            OperandSource::Arguments | OperandSource::Splatted => {}
         }
         next += 1;
     }
@@ -231,12 +231,12 @@ fn build_argument(site: &mut Site<'_, '_>, source: Source, parameter: Parameter)
 
 fn call(site: &mut Site<'_, '_>, row: &Builtin, name: &str, plan: Plan) -> Result<Option<Raised>> {
     let (cx, count) = (site.cx, plan.arguments.len());
-    let mapping = if let Form::Mapped(mapping) = row.form { mapping } else { &[] };
-    let is_ordered = mapping.iter().any(|operand| matches!(operand, Operand::Order(_)));
+    let mapping = if let Recipe::Mapped(mapping) = row.form { mapping } else { &[] };
+    let is_ordered = mapping.iter().any(|operand| matches!(operand, OperandSource::Order(_)));
     let mut arguments = Vec::new();
     for (position, (_, source)) in plan.arguments.into_iter().enumerate() {
         let mut parameter = Parameter::of(row, position, count);
-        if is_ordered || mapping.contains(&Operand::LegacyScope) {
+        if is_ordered || mapping.contains(&OperandSource::LegacyScope) {
             (parameter.qualifiers, parameter.is_atomic) = ("V", is_ordered);
         }
         arguments.push(build_argument(site, source, parameter));
@@ -259,7 +259,7 @@ fn call(site: &mut Site<'_, '_>, row: &Builtin, name: &str, plan: Plan) -> Resul
         site.call_symbol(name, ty, &values)?
     };
     Ok(Some(raised.map(|value| match row.form {
-        Form::Offset(offset) => site.builder.binary(llvm::Sub, value, cx.int(result, offset.into())),
+        Recipe::Offset(offset) => site.builder.binary(llvm::Sub, value, cx.int(result, offset.into())),
         _ if result != site.result => site.compare(llvm::ICmp, "ne", value, cx.zero(result)),
         _ => value,
     })))

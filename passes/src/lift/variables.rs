@@ -8,7 +8,7 @@ use spirula_spv::{self as spv, built_in, decoration};
 use super::Builtins;
 use super::site::Site;
 use crate::analysis::SymbolGraph;
-use crate::lower::builtins::row::Form;
+use crate::lower::builtins::row::Recipe;
 use crate::lower::builtins::table::BUILTINS;
 
 /// The number of lanes of the variables that have one for each dimension.
@@ -50,7 +50,7 @@ pub(super) fn raise(site: &mut Site<'_, '_>) -> Result<Option<Value>> {
 
 fn read(site: &mut Site<'_, '_>, variable: u32, ty: Type, dimension: Option<Value>) -> Result<Value> {
     let is_its_row =
-        |form| site.lifter.builtins == Builtins::OpenCl && matches!(form, Form::Variable(it) if it == variable);
+        |form| site.lifter.builtins == Builtins::OpenCl && matches!(form, Recipe::Variable(it) if it == variable);
     let row = BUILTINS.iter().find(|row| is_its_row(row.form));
     let own_name = || format!("__spirv_BuiltIn{}", built_in::ENUMERATION.get(variable).map_or("", |each| each.name));
     let arguments = dimension.iter().map(|&dimension| site.argument(dimension, row.is_some())).collect();

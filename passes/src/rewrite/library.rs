@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use smallvec::SmallVec;
-use spirula_core::{Dialect, Error, OpKind, Place, Result};
+use spirula_core::{Body, Context, Dialect, Error, OpKind, Place, Result, Value};
 
 use super::language::Rule;
 use super::language::parser::{parse_rule, pure_op};
@@ -73,6 +73,24 @@ pub(crate) enum Need {
 }
 
 impl Need {
+    /// The [bits](Need::bit) of the needs that `operand` meets.
+    #[inline]
+    pub(crate) fn met_by(cx: &Context, body: &Body, operand: Value) -> u64 {
+        match body.defining_op(operand) {
+            Some(op) => Need::Op(body.kind(op)).bit(),
+            None if !operand.is_constant() => 0,
+            None if cx.is_zero(operand) => Need::Constant.bit() | Need::Zero.bit(),
+            None => Need::Constant.bit(),
+        }
+    }
+
+    /// The same for all of an operation's `operands`.
+    #[inline]
+    pub(crate) fn met_by_all(cx: &Context, body: &Body, operands: &[Value]) -> u64 {
+        let repeats = if operands.windows(2).any(|pair| pair[0] == pair[1]) { Need::Repeat.bit() } else { 0 };
+        operands.iter().fold(repeats, |met, &operand| met | Need::met_by(cx, body, operand))
+    }
+
     /// A bit that stands for it in a set. Operations share bits, so a set only tells which needs are not met.
     #[inline]
     pub(crate) fn bit(self) -> u64 {

@@ -111,25 +111,13 @@ impl<'a> Simplifier<'a> {
 
     fn by_identity(&self, builder: &mut Builder<'_>, root: Pending<'_>, depth: u32) -> Option<Value> {
         let identities = IDENTITIES.get(&root.kind).filter(|_| depth < DEPTH)?;
-        let met = needs_met(self.engine.cx, builder.body, root.operands);
+        let met = Need::met_by_all(self.engine.cx, builder.body, root.operands);
         let may_match = |&&(entry, needs): &&(&Entry, u64)| needs & !met == 0 && self.engine.is_enabled(entry.name());
         identities
             .iter()
             .filter(may_match)
             .find_map(|(entry, _)| self.apply(builder, entry.rule().ok()?, root, depth + 1))
     }
-}
-
-/// The [bits](Need::bit) of the needs that `operands` meet.
-fn needs_met(cx: &Context, body: &Body, operands: &[Value]) -> u64 {
-    let met_by = |&operand: &Value| match body.defining_op(operand) {
-        Some(op) => Need::Op(body.kind(op)).bit(),
-        None if !operand.is_constant() => 0,
-        None if cx.is_zero(operand) => Need::Constant.bit() | Need::Zero.bit(),
-        None => Need::Constant.bit(),
-    };
-    let repeats = if operands.windows(2).any(|pair| pair[0] == pair[1]) { Need::Repeat.bit() } else { 0 };
-    operands.iter().map(met_by).fold(repeats, |met, bits| met | bits)
 }
 
 struct Building<'s, 'a, 'b> {

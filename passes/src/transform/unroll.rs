@@ -8,7 +8,9 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirula_core::{Block, Body, Cfg, Cloner, Context, Inspection, Interface, Op, OpKind, Region, Value, Vocabulary};
+use spirula_core::{
+    Block, Body, Cfg, Cloner, Context, Effects, Inspection, Interface, Op, OpKind, Region, Value, Vocabulary,
+};
 
 use super::folding::{Folding, taken_edge};
 use super::for_each_optimizable_body;
@@ -120,8 +122,14 @@ impl Unroller<'_> {
         let entry = body.terminator(if first == latch { second } else { first })?;
         let ops: Vec<Op> = blocks.iter().flat_map(|&block| body.ops(block)).copied().collect();
         let is_forbidden = self.vocabulary.forbids_unrolling(cx, body.attributes(body.terminator(latch)?));
-        let allocates = |op| matches!(cx.interface(body, op), Some(Interface::Allocate(_)));
-        if is_forbidden || ops.len() > self.size || ops.iter().any(|&op| allocates(op) || !body.regions(op).is_empty())
+        // Copies of a barrier gain nothing, and PoCL merges loads across barriers that follow each other in one block.
+        let stays_single = |op| {
+            matches!(cx.interface(body, op), Some(Interface::Allocate(_)))
+                || cx.effects(body, op).contains(Effects::CONVERGENT)
+        };
+        if is_forbidden
+            || ops.len() > self.size
+            || ops.iter().any(|&op| stays_single(op) || !body.regions(op).is_empty())
         {
             return None;
         }

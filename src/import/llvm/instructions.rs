@@ -28,7 +28,7 @@ const SYSTEM_SCOPE: u32 = 1;
 
 /// All that one of the frequent dictionaries depends on: a key that is quicker to hash than the dictionary.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Shape {
+pub(super) enum DictionaryKey {
     Access { align: u32, is_volatile: bool },
     Alloca { element: Type, align: u32 },
     Address { element: Type },
@@ -255,7 +255,7 @@ impl Importer<'_> {
     pub(super) fn address_details(&mut self, address: LLVMValueRef) -> Result<(Flags, Attribute)> {
         let element = self.ty(unsafe { LLVMGetGEPSourceElementType(address) })?;
         let flags = if unsafe { LLVMIsInBounds(address) } != 0 { Flags::INBOUNDS } else { Flags::empty() };
-        Ok((flags, self.dictionary(Shape::Address { element })))
+        Ok((flags, self.dictionary(DictionaryKey::Address { element })))
     }
 
     #[inline]
@@ -269,20 +269,23 @@ impl Importer<'_> {
             Ok(match opcode {
                 LLVMLoad | LLVMStore | LLVMAtomicRMW | LLVMAtomicCmpXchg => {
                     let (align, is_volatile) = (LLVMGetAlignment(instruction), LLVMGetVolatile(instruction) != 0);
-                    let access = self.dictionary(Shape::Access { align, is_volatile });
+                    let access = self.dictionary(DictionaryKey::Access { align, is_volatile });
                     if LLVMIsAtomic(instruction) == 0 { access } else { self.atomic(access, instruction, opcode) }
                 }
                 LLVMFence => self.atomic(Attribute::EMPTY, instruction, opcode),
                 LLVMAlloca => {
                     let element = self.ty(LLVMGetAllocatedType(instruction))?;
-                    let unnamed = self.dictionary(Shape::Alloca { element, align: LLVMGetAlignment(instruction) });
+                    let unnamed =
+                        self.dictionary(DictionaryKey::Alloca { element, align: LLVMGetAlignment(instruction) });
                     match &*text::name_of(instruction) {
                         "" => unnamed,
                         name => cx.with(unnamed, "name", cx.str_attribute(name)),
                     }
                 }
-                LLVMICmp => self.dictionary(Shape::IntegerComparison(LLVMGetICmpPredicate(instruction) as usize - 32)),
-                LLVMFCmp => self.dictionary(Shape::FloatComparison(LLVMGetFCmpPredicate(instruction) as usize)),
+                LLVMICmp => {
+                    self.dictionary(DictionaryKey::IntegerComparison(LLVMGetICmpPredicate(instruction) as usize - 32))
+                }
+                LLVMFCmp => self.dictionary(DictionaryKey::FloatComparison(LLVMGetFCmpPredicate(instruction) as usize)),
                 LLVMShuffleVector => {
                     let lanes = 0..LLVMGetNumMaskElements(instruction);
                     numbers("mask", &mut lanes.map(|lane| LLVMGetMaskValue(instruction, lane).into()))
@@ -298,22 +301,22 @@ impl Importer<'_> {
     }
 
     #[inline]
-    fn dictionary(&mut self, shape: Shape) -> Attribute {
+    fn dictionary(&mut self, key: DictionaryKey) -> Attribute {
         let cx = self.cx;
         // The C API gives the largest alignment, 2³², as 0.
         let aligned = |align: u32| ("align", cx.int_attribute(if align == 0 { 1i64 << 32 } else { align.into() }));
         let predicate = |name| cx.dictionary(&[("predicate", cx.str_attribute(name))]);
-        *self.dictionaries.entry(shape).or_insert_with(|| match shape {
-            Shape::Access { align, is_volatile: false } => cx.dictionary(&[aligned(align)]),
-            Shape::Access { align, is_volatile: true } => {
+        *self.dictionaries.entry(key).or_insert_with(|| match key {
+            DictionaryKey::Access { align, is_volatile: false } => cx.dictionary(&[aligned(align)]),
+            DictionaryKey::Access { align, is_volatile: true } => {
                 cx.dictionary(&[aligned(align), ("volatile", Attribute::UNIT)])
             }
-            Shape::Alloca { element, align } => {
+            DictionaryKey::Alloca { element, align } => {
                 cx.dictionary(&[("element", cx.type_attribute(element)), aligned(align)])
             }
-            Shape::Address { element } => cx.dictionary(&[("element", cx.type_attribute(element))]),
-            Shape::IntegerComparison(index) => predicate(INTEGER_PREDICATES[index]),
-            Shape::FloatComparison(index) => predicate(FLOAT_PREDICATES[index]),
+            DictionaryKey::Address { element } => cx.dictionary(&[("element", cx.type_attribute(element))]),
+            DictionaryKey::IntegerComparison(index) => predicate(INTEGER_PREDICATES[index]),
+            DictionaryKey::FloatComparison(index) => predicate(FLOAT_PREDICATES[index]),
         })
     }
 

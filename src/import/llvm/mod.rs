@@ -68,7 +68,7 @@ struct Importer<'a> {
     nodes: FxHashMap<LLVMValueRef, Nested<Attribute>>,
     /// The name of each kind of metadata attachment; `None` for one that is left out.
     attachment_names: FxHashMap<u32, Option<&'a str>>,
-    dictionaries: FxHashMap<instructions::Shape, Attribute>,
+    dictionaries: FxHashMap<instructions::DictionaryKey, Attribute>,
     /// The dictionary that names each intrinsic; `None` for one that is left out.
     intrinsics: FxHashMap<LLVMValueRef, Option<Attribute>>,
     scope_names: FxHashMap<u32, Attribute>,

@@ -100,7 +100,7 @@ struct Importer<'a, 's> {
     symbols: FxHashMap<&'s [u8], Value>,
     types: FxHashMap<handles::Type<'s>, Nested<Type>>,
     attributes: FxHashMap<handles::Attribute<'s>, Nested<Attribute>>,
-    forms: FxHashMap<&'s str, operations::Form<'s>>,
+    forms: FxHashMap<&'s str, operations::Translation<'s>>,
     fast_math: FxHashMap<handles::Attribute<'s>, Flags>,
 }
 

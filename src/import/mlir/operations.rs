@@ -20,7 +20,7 @@ pub(super) type Operands = SmallVec<[Value; 4]>;
 
 /// How the operations of one name are imported.
 #[derive(Clone, Copy)]
-pub(super) enum Form<'s> {
+pub(super) enum Translation<'s> {
     /// As the operation of the `llvm` dialect with the same name.
     Llvm(OpKind),
     /// As it is, into a registered dialect.
@@ -50,23 +50,23 @@ pub(super) enum Imported {
 
 impl<'s> Importer<'_, 's> {
     /// `None` for an operation that is left out.
-    pub(super) fn form(&mut self, operation: Operation<'s>) -> Result<Option<Form<'s>>> {
+    pub(super) fn form(&mut self, operation: Operation<'s>) -> Result<Option<Translation<'s>>> {
         let name = operation.name();
         if let Some(&known) = self.forms.get(name) {
             return Ok(Some(known));
         }
         let form = match (name, name.strip_prefix("llvm.intr."), self.cx.find_op(name)) {
             (_, Some(stem), _) if common::is_left_out_intrinsic(stem) => return Ok(None),
-            (_, Some(stem), _) => Form::Intrinsic(stem),
-            (_, _, Some(kind)) if llvm::DIALECT.contains(kind) => Form::Llvm(kind),
-            (_, _, Some(kind)) => Form::Users(kind),
-            ("llvm.call_intrinsic", ..) => Form::NamedIntrinsic,
-            ("llvm.mlir.constant", ..) => Form::Constant,
-            ("llvm.mlir.undef", ..) => Form::Undef,
-            ("llvm.mlir.poison", ..) => Form::Poison,
-            ("llvm.mlir.zero", ..) => Form::Zero,
-            ("llvm.mlir.addressof" | "llvm.dso_local_equivalent", ..) => Form::Address,
-            ("builtin.unrealized_conversion_cast", ..) => Form::Cast,
+            (_, Some(stem), _) => Translation::Intrinsic(stem),
+            (_, _, Some(kind)) if llvm::DIALECT.contains(kind) => Translation::Llvm(kind),
+            (_, _, Some(kind)) => Translation::Users(kind),
+            ("llvm.call_intrinsic", ..) => Translation::NamedIntrinsic,
+            ("llvm.mlir.constant", ..) => Translation::Constant,
+            ("llvm.mlir.undef", ..) => Translation::Undef,
+            ("llvm.mlir.poison", ..) => Translation::Poison,
+            ("llvm.mlir.zero", ..) => Translation::Zero,
+            ("llvm.mlir.addressof" | "llvm.dso_local_equivalent", ..) => Translation::Address,
+            ("builtin.unrealized_conversion_cast", ..) => Translation::Cast,
             _ => return Err(self.refusal(name)),
         };
         self.forms.insert(name, form);
@@ -96,14 +96,14 @@ impl<'s> Importer<'_, 's> {
     pub(super) fn operation(
         &mut self,
         operation: Operation<'s>,
-        form: Form<'s>,
+        form: Translation<'s>,
         operands: Operands,
     ) -> Result<Imported> {
         let cx = self.cx;
         Ok(Imported::Value(match form {
-            Form::Llvm(llvm::Call) => return self.call(operation, operands),
-            Form::Llvm(kind) => return self.llvm_operation(operation, kind, operands),
-            Form::Users(kind) => {
+            Translation::Llvm(llvm::Call) => return self.call(operation, operands),
+            Translation::Llvm(kind) => return self.llvm_operation(operation, kind, operands),
+            Translation::Users(kind) => {
                 if kind == spirula_spv::FConvert
                     && let Some(intrinsic) = super::small_floats::import_conversion(cx, operation, &operands)
                 {
@@ -116,26 +116,26 @@ impl<'s> Importer<'_, 's> {
                     operands,
                 });
             }
-            Form::Intrinsic(stem) => return self.intrinsic_operation(operation, stem, operands),
-            Form::NamedIntrinsic => {
+            Translation::Intrinsic(stem) => return self.intrinsic_operation(operation, stem, operands),
+            Translation::NamedIntrinsic => {
                 let name = operation
                     .attribute("intrin")
                     .and_then(handles::Attribute::text)
                     .ok_or_else(|| malformed("name"))?;
                 return self.intrinsic_call(operation, &name, operands);
             }
-            Form::Constant => {
+            Translation::Constant => {
                 let ty = self.result_type(operation)?;
                 self.constant(operation.attribute("value").ok_or_else(|| malformed("value"))?, ty)?
             }
-            Form::Undef => cx.undef(self.result_type(operation)?),
-            Form::Poison => cx.poison(self.result_type(operation)?),
-            Form::Zero => cx.zero(self.result_type(operation)?),
-            Form::Address => {
+            Translation::Undef => cx.undef(self.result_type(operation)?),
+            Translation::Poison => cx.poison(self.result_type(operation)?),
+            Translation::Zero => cx.zero(self.result_type(operation)?),
+            Translation::Address => {
                 let name = operation.attribute("global_name").or_else(|| operation.attribute("function_name"));
                 self.symbol(name.and_then(handles::Attribute::symbol).ok_or_else(|| malformed("symbol"))?)?
             }
-            Form::Cast => self.cast(operation, &operands)?,
+            Translation::Cast => self.cast(operation, &operands)?,
         }))
     }
 

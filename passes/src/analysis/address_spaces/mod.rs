@@ -59,7 +59,7 @@ impl Memories {
     }
 
     /// What the type of a pointer, or of a vector of them, says.
-    fn of_type(cx: &Context, ty: Type) -> Memories {
+    pub(crate) fn of_type(cx: &Context, ty: Type) -> Memories {
         let storage = match cx.type_kind(cx.scalar_type(ty)) {
             TypeKind::Pointer(space) => spv::storage_of_space(space),
             TypeKind::TypedPointer(storage, _) => Some(storage),

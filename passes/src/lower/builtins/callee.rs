@@ -5,7 +5,7 @@ use spirula_core::{Context, Error, Function, OpKind, Type};
 use super::conversions::SmallFloatConversion;
 use super::demangle::{Base, Signature, demangle};
 use super::names::{self, Holes};
-use super::row::{Builtin, Class, Form};
+use super::row::{Builtin, Class, Recipe};
 use super::table::{BUILTINS, UNSUPPORTED};
 use super::variables::Variable;
 use super::{handles, spirv};
@@ -43,7 +43,7 @@ impl Meaning {
 
     pub(super) fn built_in(&self) -> Option<u32> {
         match *self {
-            Meaning::Row(&Builtin { form: Form::Variable(built_in), .. }) | Meaning::Variable(built_in) => {
+            Meaning::Row(&Builtin { form: Recipe::Variable(built_in), .. }) | Meaning::Variable(built_in) => {
                 Some(built_in)
             }
             _ => None,

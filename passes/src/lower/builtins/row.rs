@@ -13,7 +13,7 @@ pub(crate) struct Builtin {
     pub(crate) name: &'static str,
     pub(crate) class: Class,
     pub(crate) op: OpKind,
-    pub(crate) form: Form,
+    pub(crate) form: Recipe,
 }
 
 impl Builtin {
@@ -45,9 +45,9 @@ impl Class {
 
 /// How a call becomes its row's instruction.
 #[derive(Clone, Copy)]
-pub(crate) enum Form {
+pub(crate) enum Recipe {
     /// The instruction, with these operands.
-    Mapped(&'static [Operand]),
+    Mapped(&'static [OperandSource]),
     /// A load of this `BuiltIn` variable, or of one of its dimensions.
     Variable(u32),
     /// The instruction on the arguments, plus this number.
@@ -58,7 +58,7 @@ pub(crate) enum Form {
 
 /// Where operands come from. Numbers are positions of arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Operand {
+pub(crate) enum OperandSource {
     /// All the arguments, in order.
     Arguments,
     /// All the arguments, with each scalar copied to the result's lanes.
@@ -85,35 +85,35 @@ impl Call<'_, '_> {
     /// What stands for a call of the builtin `row`.
     pub(super) fn lower_row(&mut self, row: &Builtin) -> Lowered {
         match row.form {
-            Form::Mapped(mapping) => {
+            Recipe::Mapped(mapping) => {
                 let mut operands = self.map_operands(mapping)?;
                 self.instruction(row.op, &mut operands)
             }
-            Form::Variable(_) => self.read_variable(),
-            Form::Offset(offset) => {
+            Recipe::Variable(_) => self.read_variable(),
+            Recipe::Offset(offset) => {
                 let [argument] = self.exactly()?;
                 self.check_types(row.op, self.result, &[argument])?;
                 let value = self.builder.op(row.op, self.result, &[argument]);
                 Ok(Some(self.builder.binary(spv::IAdd, value, self.cx.int(self.result, offset.into()))))
             }
-            Form::Custom(lower) => lower(self, row.op),
+            Recipe::Custom(lower) => lower(self, row.op),
         }
     }
 
-    fn map_operands(&mut self, mapping: &[Operand]) -> Result<SmallVec<[Value; 8]>> {
+    fn map_operands(&mut self, mapping: &[OperandSource]) -> Result<SmallVec<[Value; 8]>> {
         let (cx, count) = (self.cx, self.arguments.len());
         let mut operands = SmallVec::new();
         let mut expected = 0;
         for &operand in mapping {
             expected = expected.max(match operand {
-                Operand::Arguments | Operand::Splatted | Operand::Joined(_) => count,
-                Operand::Argument(last) | Operand::Scope(last, _) | Operand::Order(last) => last + 1,
-                Operand::Fence(order, _) => order.unwrap_or(0) + 1,
+                OperandSource::Arguments | OperandSource::Splatted | OperandSource::Joined(_) => count,
+                OperandSource::Argument(last) | OperandSource::Scope(last, _) | OperandSource::Order(last) => last + 1,
+                OperandSource::Fence(order, _) => order.unwrap_or(0) + 1,
                 _ => 0,
             });
             match operand {
-                Operand::Arguments => operands.extend_from_slice(self.arguments),
-                Operand::Splatted => {
+                OperandSource::Arguments => operands.extend_from_slice(self.arguments),
+                OperandSource::Splatted => {
                     let shape = self.result;
                     operands.extend(self.arguments.iter().map(|&value| {
                         self.formula(|code| match code.term(value) {
@@ -122,21 +122,21 @@ impl Call<'_, '_> {
                         })
                     }));
                 }
-                Operand::Argument(position) => operands.push(self.argument(position)?),
-                Operand::Joined(first) => operands.push(match self.arguments.get(first..).unwrap_or_default() {
+                OperandSource::Argument(position) => operands.push(self.argument(position)?),
+                OperandSource::Joined(first) => operands.push(match self.arguments.get(first..).unwrap_or_default() {
                     lanes @ [lane, _, ..] => {
                         let ty = cx.vector_type(self.type_of(*lane), lanes.len() as u32);
                         self.formula(|code| code.op(spv::CompositeConstruct, ty, lanes))
                     }
                     _ => self.argument(first)?,
                 }),
-                Operand::Word(word) => operands.push(cx.literal(word)),
-                Operand::Named(hole) => operands.extend(self.callee.holes.get(hole).map(|word| cx.literal(word))),
-                Operand::Scope(position, default) => operands.push(self.scope(position, default)?),
-                Operand::Order(position) => operands.push(self.order(position)?),
-                Operand::Fence(position, default) => operands.push(self.fence(position, default)?),
-                Operand::LegacyScope => operands.push(self.legacy_scope()?),
-                Operand::UnitStride => operands.push(cx.int(self.layout.size_type(), 1)),
+                OperandSource::Word(word) => operands.push(cx.literal(word)),
+                OperandSource::Named(hole) => operands.extend(self.callee.holes.get(hole).map(|word| cx.literal(word))),
+                OperandSource::Scope(position, default) => operands.push(self.scope(position, default)?),
+                OperandSource::Order(position) => operands.push(self.order(position)?),
+                OperandSource::Fence(position, default) => operands.push(self.fence(position, default)?),
+                OperandSource::LegacyScope => operands.push(self.legacy_scope()?),
+                OperandSource::UnitStride => operands.push(cx.int(self.layout.size_type(), 1)),
             }
         }
         self.require(count <= expected, "fewer arguments")?;

@@ -7,33 +7,33 @@ use spirula_spv::scope::{Device, Subgroup, Workgroup};
 use spirula_spv::{self as spv, built_in, ocl, pseudo, storage_class};
 
 use super::names::Hole;
-use super::row::Form::{Custom, Mapped, Offset, Variable};
-use super::row::Operand::{
+use super::row::OperandSource::{
     Argument, Arguments, Fence, Joined, LegacyScope, Named, Order, Scope, Splatted, UnitStride, Word,
 };
-use super::row::{Builtin, Class, Form};
+use super::row::Recipe::{Custom, Mapped, Offset, Variable};
+use super::row::{Builtin, Class, Recipe};
 use super::{arithmetic, conversions, enqueue, images, memory_model};
 
 /// `CLK_SNORM_INT8` and `CLK_R`, the first of OpenCL C's channel data types and orders. SPIR-V counts both from 0.
 const FIRST_CHANNEL_DATA_TYPE: u32 = 0x10d0;
 const FIRST_CHANNEL_ORDER: u32 = 0x10b0;
 
-const PLAIN: Form = Mapped(&[Arguments]);
-const SPLATTED: Form = Mapped(&[Splatted]);
-const WITH_LANES: Form = Mapped(&[Arguments, Named(Hole::Lanes)]);
-const WITH_ROUNDING: Form = Mapped(&[Arguments, Named(Hole::Rounding)]);
-const TO_GLOBAL: Form = Mapped(&[Argument(0), Word(storage_class::CrossWorkgroup)]);
-const TO_LOCAL: Form = Mapped(&[Argument(0), Word(storage_class::Workgroup)]);
-const TO_PRIVATE: Form = Mapped(&[Argument(0), Word(storage_class::Function)]);
-const OLD_ATOMIC: Form = Mapped(&[Argument(0), LegacyScope, Word(Relaxed), Argument(1)]);
-const OLD_ATOMIC_STEP: Form = Mapped(&[Argument(0), LegacyScope, Word(Relaxed)]);
-const ATOMIC: Form = Mapped(&[Argument(0), Scope(3, Device), Order(2), Argument(1)]);
-const ATOMIC_WITHOUT_VALUE: Form = Mapped(&[Argument(0), Scope(2, Device), Order(1)]);
-const GROUP: Form = Mapped(&[Named(Hole::Group), Arguments]);
-const COLLECTIVE: Form = Mapped(&[Named(Hole::Group), Named(Hole::Operation), Argument(0)]);
-const SUB_GROUP: Form = Mapped(&[Word(Subgroup), Arguments]);
-const NON_UNIFORM: Form = Mapped(&[Word(Subgroup), Named(Hole::Operation), Argument(0)]);
-const CLUSTERED: Form = Mapped(&[Word(Subgroup), Word(ClusteredReduce), Argument(0), Argument(1)]);
+const PLAIN: Recipe = Mapped(&[Arguments]);
+const SPLATTED: Recipe = Mapped(&[Splatted]);
+const WITH_LANES: Recipe = Mapped(&[Arguments, Named(Hole::Lanes)]);
+const WITH_ROUNDING: Recipe = Mapped(&[Arguments, Named(Hole::Rounding)]);
+const TO_GLOBAL: Recipe = Mapped(&[Argument(0), Word(storage_class::CrossWorkgroup)]);
+const TO_LOCAL: Recipe = Mapped(&[Argument(0), Word(storage_class::Workgroup)]);
+const TO_PRIVATE: Recipe = Mapped(&[Argument(0), Word(storage_class::Function)]);
+const OLD_ATOMIC: Recipe = Mapped(&[Argument(0), LegacyScope, Word(Relaxed), Argument(1)]);
+const OLD_ATOMIC_STEP: Recipe = Mapped(&[Argument(0), LegacyScope, Word(Relaxed)]);
+const ATOMIC: Recipe = Mapped(&[Argument(0), Scope(3, Device), Order(2), Argument(1)]);
+const ATOMIC_WITHOUT_VALUE: Recipe = Mapped(&[Argument(0), Scope(2, Device), Order(1)]);
+const GROUP: Recipe = Mapped(&[Named(Hole::Group), Arguments]);
+const COLLECTIVE: Recipe = Mapped(&[Named(Hole::Group), Named(Hole::Operation), Argument(0)]);
+const SUB_GROUP: Recipe = Mapped(&[Word(Subgroup), Arguments]);
+const NON_UNIFORM: Recipe = Mapped(&[Word(Subgroup), Named(Hole::Operation), Argument(0)]);
+const CLUSTERED: Recipe = Mapped(&[Word(Subgroup), Word(ClusteredReduce), Argument(0), Argument(1)]);
 
 /// Each line is `name class => op, form;`. Those under `same_name` take their name from their `OpenCL.std` instruction.
 macro_rules! table {

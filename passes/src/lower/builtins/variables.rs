@@ -11,7 +11,7 @@ use crate::manager::driver::{Rewrite, Scope};
 const PREFIX: &str = "__spirv_BuiltIn";
 
 #[derive(Clone, Copy)]
-enum Shape {
+enum VariableType {
     /// Three `size_t`, and the value of every further dimension.
     Dimensions(u64),
     Size,
@@ -19,29 +19,29 @@ enum Shape {
     Mask,
 }
 
-const SHAPES: &[(u32, Shape)] = &[
-    (built_in::GlobalInvocationId, Shape::Dimensions(0)),
-    (built_in::GlobalOffset, Shape::Dimensions(0)),
-    (built_in::LocalInvocationId, Shape::Dimensions(0)),
-    (built_in::WorkgroupId, Shape::Dimensions(0)),
-    (built_in::GlobalSize, Shape::Dimensions(1)),
-    (built_in::WorkgroupSize, Shape::Dimensions(1)),
-    (built_in::EnqueuedWorkgroupSize, Shape::Dimensions(1)),
-    (built_in::NumWorkgroups, Shape::Dimensions(1)),
-    (built_in::GlobalLinearId, Shape::Size),
-    (built_in::LocalInvocationIndex, Shape::Size),
-    (built_in::WorkDim, Shape::Word),
-    (built_in::SubgroupSize, Shape::Word),
-    (built_in::SubgroupMaxSize, Shape::Word),
-    (built_in::NumSubgroups, Shape::Word),
-    (built_in::NumEnqueuedSubgroups, Shape::Word),
-    (built_in::SubgroupId, Shape::Word),
-    (built_in::SubgroupLocalInvocationId, Shape::Word),
-    (built_in::SubgroupEqMask, Shape::Mask),
-    (built_in::SubgroupGeMask, Shape::Mask),
-    (built_in::SubgroupGtMask, Shape::Mask),
-    (built_in::SubgroupLeMask, Shape::Mask),
-    (built_in::SubgroupLtMask, Shape::Mask),
+const TYPES: &[(u32, VariableType)] = &[
+    (built_in::GlobalInvocationId, VariableType::Dimensions(0)),
+    (built_in::GlobalOffset, VariableType::Dimensions(0)),
+    (built_in::LocalInvocationId, VariableType::Dimensions(0)),
+    (built_in::WorkgroupId, VariableType::Dimensions(0)),
+    (built_in::GlobalSize, VariableType::Dimensions(1)),
+    (built_in::WorkgroupSize, VariableType::Dimensions(1)),
+    (built_in::EnqueuedWorkgroupSize, VariableType::Dimensions(1)),
+    (built_in::NumWorkgroups, VariableType::Dimensions(1)),
+    (built_in::GlobalLinearId, VariableType::Size),
+    (built_in::LocalInvocationIndex, VariableType::Size),
+    (built_in::WorkDim, VariableType::Word),
+    (built_in::SubgroupSize, VariableType::Word),
+    (built_in::SubgroupMaxSize, VariableType::Word),
+    (built_in::NumSubgroups, VariableType::Word),
+    (built_in::NumEnqueuedSubgroups, VariableType::Word),
+    (built_in::SubgroupId, VariableType::Word),
+    (built_in::SubgroupLocalInvocationId, VariableType::Word),
+    (built_in::SubgroupEqMask, VariableType::Mask),
+    (built_in::SubgroupGeMask, VariableType::Mask),
+    (built_in::SubgroupGtMask, VariableType::Mask),
+    (built_in::SubgroupLeMask, VariableType::Mask),
+    (built_in::SubgroupLtMask, VariableType::Mask),
 ];
 
 /// The `Input` global of a `BuiltIn`.
@@ -56,11 +56,11 @@ pub(super) struct Variable {
 /// The global for the `BuiltIn` `value`, with the environment's type. `stated` serves where that gives none.
 fn input(module: &Module, layout: &DataLayout, value: u32, stated: Type) -> Result<(Global, Variable)> {
     let cx = module.context();
-    let (ty, beyond) = match SHAPES.iter().find(|row| row.0 == value).map(|row| row.1) {
-        Some(Shape::Dimensions(beyond)) => (cx.vector_type(layout.size_type(), 3), beyond),
-        Some(Shape::Size) => (layout.size_type(), 0),
-        Some(Shape::Word) => (Type::I32, 0),
-        Some(Shape::Mask) => (cx.vector_type(Type::I32, 4), 0),
+    let (ty, beyond) = match TYPES.iter().find(|row| row.0 == value).map(|row| row.1) {
+        Some(VariableType::Dimensions(beyond)) => (cx.vector_type(layout.size_type(), 3), beyond),
+        Some(VariableType::Size) => (layout.size_type(), 0),
+        Some(VariableType::Word) => (Type::I32, 0),
+        Some(VariableType::Mask) => (cx.vector_type(Type::I32, 4), 0),
         None => (stated, 0),
     };
     let text = [PREFIX, built_in::ENUMERATION.get(value).map_or("", |enumerant| enumerant.name)].concat();

@@ -94,24 +94,13 @@ impl View<'_, '_> {
         is_split(&value) || operands.iter().any(is_split)
     }
 
-    /// The [bits](Need::bit) of the needs that `operand` meets.
-    #[inline]
-    fn needs_met_by(&self, operand: Value) -> u64 {
-        match self.body.defining_op(operand) {
-            Some(op) => Need::Op(self.body.kind(op)).bit(),
-            None if !operand.is_constant() => 0,
-            None if self.engine.cx.is_zero(operand) => Need::Constant.bit() | Need::Zero.bit(),
-            None => Need::Constant.bit(),
-        }
-    }
-
     /// The operations that rules match at `op`; `None` if no rule matches. An illegal operation gets its window
     /// whatever matches.
     pub(super) fn matched(&self, op: Op, is_illegal: bool) -> Result<Option<Members>> {
         let (operands, root) = (self.body.operands(op), self.body.first_result(op));
-        let repeats = if operands.windows(2).any(|pair| pair[0] == pair[1]) { Need::Repeat.bit() } else { 0 };
-        let met = operands.iter().fold(repeats, |met, &operand| met | self.needs_met_by(operand));
-        let meets = |position: usize, need: Need| self.needs_met_by(operands[position]) & need.bit() != 0;
+        let (cx, body) = (self.engine.cx, self.body);
+        let met = Need::met_by_all(cx, body, operands);
+        let meets = |position: usize, need: Need| Need::met_by(cx, body, operands[position]) & need.bit() != 0;
         let (mut members, mut has_added_rule) = (is_illegal.then(Members::new), false);
         for indexed in &self.engine.kind(self.body.kind(op)).rules {
             let is_of_no_use = indexed.only_if_illegal && !is_illegal || indexed.is_flat && members.is_some();

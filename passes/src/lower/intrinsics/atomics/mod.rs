@@ -77,20 +77,34 @@ const ALL_MEMORY: u32 = semantics::CrossWorkgroupMemory | semantics::WorkgroupMe
 
 pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let cx = &module.context().clone();
-    if !map_functions(module, |function| function.body.as_ref().is_some_and(|body| has_atomics(cx, body)))
-        .contains(&true)
-    {
+    let holds_atomics =
+        map_functions(module, |function| function.body.as_ref().is_some_and(|body| has_atomics(cx, body)));
+    if !holds_atomics.contains(&true) {
         return Ok(());
     }
     let (target, layout, has_widened) = (session.target, &DataLayout::of(module)?, &AtomicBool::new(false));
-    let spaces = &if target.is_vulkan() { AddressSpaces::of_whole_program(module) } else { spaces_for_opencl(module)? };
+    let holders = module.functions().iter().zip(&holds_atomics).filter(|&(_, &holds)| holds);
+    // The analysis walks the whole module, and adds nothing where the types say which memory is meant.
+    let needs_analysis =
+        holders.filter_map(|(function, _)| function.body.as_ref()).any(|body| has_flat_atomic(cx, body));
+    let spaces = match (needs_analysis, target.is_vulkan()) {
+        (false, _) => None,
+        (true, true) => Some(AddressSpaces::of_whole_program(module)),
+        (true, false) => Some(spaces_for_opencl(module)?),
+    };
     for_each_body(module, session, |scope, body| {
-        let Some(function) = scope.module.function_index(scope.function.name).filter(|_| has_atomics(cx, body)) else {
+        let Some(function) = scope.module.function_index(scope.function.name).filter(|&index| {
+            // The analysis may have cloned and removed functions.
+            if spaces.is_some() { has_atomics(cx, body) } else { holds_atomics[index] }
+        }) else {
             return Ok(());
         };
         // An operand that is replaced on the way is a new value, of which the analysis knows nothing.
-        let memories_at =
-            |op| body.operands(op).first().map_or(Memories::all(), |&pointer| spaces.of(function, pointer));
+        let memories_at = |op| match (body.operands(op).first(), &spaces) {
+            (None, _) => Memories::all(),
+            (Some(&pointer), Some(spaces)) => spaces.of(function, pointer),
+            (Some(&pointer), None) => Memories::of_type(cx, body.type_of(cx, pointer)),
+        };
         let atomic_ops = body.root_ops().filter(|&op| is_atomic_op(cx, body, op));
         let memories: FxHashMap<Op, Memories> = atomic_ops.map(|op| (op, memories_at(op))).collect();
         let atomics = Atomics { target, layout, has_widened, warning: &Cell::new(None) };
@@ -129,6 +143,13 @@ fn is_atomic_op(cx: &Context, body: &Body, op: Op) -> bool {
         llvm::AtomicRmw | llvm::CmpXchg | llvm::Fence => true,
         kind => spv::DIALECT.contains(kind) && is_atomic(kind),
     }
+}
+
+fn has_flat_atomic(cx: &Context, body: &Body) -> bool {
+    let is_flat = |&pointer: &Value| {
+        ![space::GLOBAL, space::LOCAL].map(|space| cx.pointer_type(space)).contains(&body.type_of(cx, pointer))
+    };
+    body.root_ops().any(|op| is_atomic_op(cx, body, op) && body.operands(op).first().is_some_and(is_flat))
 }
 
 fn has_atomics(cx: &Context, body: &Body) -> bool {
