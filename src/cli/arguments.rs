@@ -94,7 +94,7 @@ pub(super) struct Opt {
 #[derive(Args)]
 pub(super) struct Passes {
     /// The level of optimisation [default: 1]
-    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
+    #[arg(short = 'O', value_name = "LEVEL", overrides_with = "level", value_parser = clap::value_parser!(u8).range(..=3))]
     pub(super) level: Option<u8>,
     /// Also give each pass's options, what it needs to be gone, and what it removes
     #[arg(long)]
@@ -161,7 +161,7 @@ pub(super) struct Conversion {
 #[derive(Args)]
 pub(super) struct Options {
     /// 0 does only what legality needs; 2 and 3 also inline, promote, hoist and unroll [default: 1]
-    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
+    #[arg(short = 'O', value_name = "LEVEL", overrides_with = "level", value_parser = clap::value_parser!(u8).range(..=3))]
     pub(super) level: Option<u8>,
     /// Take what is called from a library, in any input format
     #[arg(long, value_name = "FILE")]
