@@ -60,18 +60,19 @@ impl Race {
 mod tests {
     use super::{Duration, Race};
 
-    /// How many of 200 races a challenger wins whose times are `ratio` of the holder's, each off by up to `noise`.
+    /// How many of 10,000 races a challenger wins whose times are `ratio` of the holder's, each off by up to `noise`.
     fn races_won(ratio: f64, noise: f64) -> usize {
         let mut random = fastrand::Rng::with_seed(1);
         let mut time = |scale: f64| Duration::from_secs_f64(scale * (1.0 + noise * random.f64()));
         let mut race = || Race::of(&(0..21).map(|_| [time(1.0), time(ratio)]).collect::<Vec<_>>());
-        (0..200).filter(|_| race().is_won).count()
+        (0..10_000).filter(|_| race().is_won).count()
     }
 
     #[test]
     fn only_a_gain_beyond_the_noise_wins() {
-        assert!(races_won(1.0, 0.5) <= 1);
+        // Chance wins 18 of 21 turns in about 7 races.
+        assert!(races_won(1.0, 0.5) <= 20);
         assert_eq!(races_won(0.99, 0.0), 0);
-        assert_eq!(races_won(0.9, 0.05), 200);
+        assert_eq!(races_won(0.9, 0.05), 10_000);
     }
 }
