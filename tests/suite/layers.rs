@@ -19,6 +19,33 @@ const PASSES: &[&str] = &[
     "decision",
 ];
 
+/// The same for the main crate.
+const FACADE: &[&str] = &[
+    "cli",
+    "report",
+    "run",
+    "compiler",
+    "output",
+    "interface",
+    "reflection",
+    "libraries",
+    "record",
+    "input",
+    "import",
+    "read",
+    "emit",
+    "llvm_text",
+];
+
+/// What the root of the main crate exports for its modules.
+const EXPORTS: [(&str, &str); 5] = [
+    ("Compiler", "compiler"),
+    ("Placement", "compiler"),
+    ("disassemble", "compiler"),
+    ("lift", "compiler"),
+    ("Output", "output"),
+];
+
 fn code_under(path: &Path) -> String {
     if path.is_dir() {
         return fs::read_dir(path).unwrap().map(|entry| code_under(&entry.unwrap().path())).collect();
@@ -27,20 +54,31 @@ fn code_under(path: &Path) -> String {
     text.lines().filter(|line| !line.trim_start().starts_with("//")).map(|line| format!("{line}\n")).collect()
 }
 
-#[test]
-fn no_module_of_the_passes_names_an_earlier_one() {
+/// `exports` are names at the crate's root, each with the module that it comes from.
+fn check_layers(folder: &str, layers: &[&str], exports: &[(&str, &str)]) {
     let imports = regex::Regex::new(r"crate::(\w+|\{[^}]*\})").unwrap();
-    for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("passes/src")).unwrap() {
+    for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap() {
         let path = entry.unwrap().path();
         let name = path.file_stem().unwrap().to_str().unwrap();
-        if name == "lib" {
+        if ["lib", "main"].contains(&name) {
             continue;
         }
-        let own = PASSES.iter().position(|&layer| layer == name).unwrap_or_else(|| panic!("`{name}` has no layer"));
+        let own = layers.iter().position(|&layer| layer == name).unwrap_or_else(|| panic!("`{name}` has no layer"));
         for import in imports.captures_iter(&code_under(&path)) {
-            for named in import[1].split(['{', ',', '}']).map(str::trim).filter(|named| !named.is_empty()) {
-                assert!(PASSES[own..].contains(&named), "`{name}` names `crate::{named}`");
+            for named in import[1].split(['{', ',', '}']).map(str::trim) {
+                let module = exports.iter().find(|export| export.0 == named).map_or(named, |export| export.1);
+                assert!(!layers[..own].contains(&module), "`{name}` names `crate::{named}`");
             }
         }
     }
+}
+
+#[test]
+fn no_module_of_the_passes_names_an_earlier_one() {
+    check_layers("passes/src", PASSES, &[]);
+}
+
+#[test]
+fn no_module_of_the_facade_names_an_earlier_one() {
+    check_layers("src", FACADE, &EXPORTS);
 }

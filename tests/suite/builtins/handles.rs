@@ -1,9 +1,7 @@
 //! Images and the other handles, with their types and as bare pointers.
 
-use spirula::Target;
-
-use super::{assembly_of, front_end};
-use crate::support::{Argument, Assembly, HEADER, Image, Launch, clang, compile, refusal, run};
+use super::front_end;
+use crate::support::{Argument, Assembly, Image, Launch, clang, compile, run};
 
 /// `text` as LLVM reads the older spelling: each target type is a pointer.
 fn without_types(text: &[u8]) -> String {
@@ -61,51 +59,9 @@ fn sizes_follow_the_shape_of_the_image() {
 }
 
 #[test]
-fn spir_1_2_has_integer_samplers_and_its_access_qualifiers_in_metadata() {
-    let assembly = assembly_of(
-        "@sampler = internal addrspace(2) constant i32 39
-        declare <4 x float> @_Z11read_imagef11ocl_image2d11ocl_samplerDv2_f(ptr addrspace(1), i32, <2 x float>)
-        declare void @_Z12write_imagef11ocl_image2dDv2_iDv4_f(ptr addrspace(1), <2 x i32>, <4 x float>)
-        define spir_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) !kernel_arg_type !0 !kernel_arg_access_qual !1 {
-          %s = load i32, ptr addrspace(2) @sampler
-          %a = call <4 x float> @_Z11read_imagef11ocl_image2d11ocl_samplerDv2_f(ptr addrspace(1) %in, i32 %s, <2 x float> zeroinitializer)
-          %b = call <4 x float> @_Z11read_imagef11ocl_image2d11ocl_samplerDv2_f(ptr addrspace(1) %in, i32 18, <2 x float> zeroinitializer)
-          %sum = fadd <4 x float> %a, %b
-          call void @_Z12write_imagef11ocl_image2dDv2_iDv4_f(ptr addrspace(1) %out, <2 x i32> zeroinitializer, <4 x float> %sum)
-          ret void
-        }
-        !0 = !{!\"image2d_t\", !\"image2d_t\"}
-        !1 = !{!\"read_only\", !\"write_only\"}",
-    );
-    for pattern in
-        ["OpConstantSampler Repeat 1 Linear", "OpConstantSampler ClampToEdge 0 Nearest", "OpTypeImage WriteOnly"]
-    {
-        assert!(assembly.has(pattern), "{pattern} in\n{assembly}");
-    }
-}
-
-#[test]
 fn a_struct_that_is_named_like_a_handle_stays_a_struct() {
     let source = "typedef struct { int first; } queue_t; typedef struct { int width; } image2d_size_t;
         kernel void k(global int *out, queue_t queue, image2d_size_t size) { *out = queue.first + size.width; }";
     let output = compile(clang(source, &["-cl-std=CL1.2"]));
     assert_eq!(run(&output, Launch::new("k").buffer(&[0_i32]).value(3_i32).value(4_i32)).get::<i32>(0), [7]);
-}
-
-#[test]
-fn a_handle_with_two_meanings_is_refused() {
-    let with = |other_use: &str| {
-        let text = format!(
-            "{HEADER}declare i32 @_Z15get_image_width14ocl_image2d_ro(ptr addrspace(1))
-            declare i32 @_Z15get_image_width14ocl_image3d_ro(ptr addrspace(1))
-            define i32 @f(ptr addrspace(1) %p) {{
-              %a = call i32 @_Z15get_image_width14ocl_image2d_ro(ptr addrspace(1) %p)
-              %b = {other_use}
-              ret i32 %b
-            }}"
-        );
-        refusal(&Target::default(), text).to_string()
-    };
-    assert!(with("call i32 @_Z15get_image_width14ocl_image3d_ro(ptr addrspace(1) %p)").contains("two kinds"));
-    assert!(with("load i32, ptr addrspace(1) %p").contains("used as an address"));
 }

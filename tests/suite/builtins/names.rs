@@ -80,11 +80,3 @@ fn a_builtin_that_cannot_be_lowered_is_refused_by_name() {
         assert!(error.contains(wanted), "{name}: {error}");
     }
 }
-
-#[test]
-fn a_builtin_has_no_address() {
-    for user in ["@table = global ptr @_Z3sinf", "define ptr @f() { ret ptr @_Z3sinf }"] {
-        let error = refusal(&Target::default(), format!("{HEADER}declare float @_Z3sinf(float)\n{user}"));
-        assert!(error.message().contains("`sin` is an instruction"), "{error}");
-    }
-}

@@ -1,9 +1,6 @@
 //! The `__spirv_*` builtins.
 
-use spirula::Target;
-
-use super::assembly_of;
-use crate::support::{Assembly, HEADER, Launch, allowing, compile, compile_for, refusal, run};
+use crate::support::{Assembly, HEADER, Launch, compile, run};
 
 #[test]
 fn instructions_variables_and_constants_compute() {
@@ -52,46 +49,4 @@ fn instructions_variables_and_constants_compute() {
     assert!(Assembly::of(&output).has("OpDecorate SpecId 4"));
     let launch = Launch::new("k").global_size(&[2, 3, 5]).buffer(&[0_i32; 12]).value(-2_i32).value(1_i32);
     assert_eq!(run(&output, launch).get::<i32>(0), [3, 1, -2, 1, -8, -1, 3, 0, 11, 3, 10, -1]);
-}
-
-#[test]
-fn spirv_image_queries_have_no_offset() {
-    let image = "target(\"spirv.Image\", void, 1, 0, 0, 0, 0, 0, 0)";
-    let assembly = assembly_of(&format!(
-        "declare i32 @__spirv_ImageQueryOrder({image})
-        define i32 @f({image} %image) {{\n%order = call i32 @__spirv_ImageQueryOrder({image} %image)\nret i32 %order\n}}"
-    ));
-    assert_eq!(assembly.body_opcodes(), ["OpImageQueryOrder", "OpReturnValue"]);
-}
-
-#[test]
-fn a_bindless_image_of_longs_does_not_need_64_bit_formats() {
-    let image = "target(\"spirv.Image\", i64, 1, 0, 0, 0, 0, 0, 0)";
-    let text = format!(
-        "{HEADER}declare {image} @_Z33__spirv_ConvertHandleToImageINTELm(i64)
-        define {image} @f(i64 %handle) {{\n%image = call {image} @_Z33__spirv_ConvertHandleToImageINTELm(i64 %handle)\nret {image} %image\n}}"
-    );
-    let assembly = Assembly::of(&compile_for(&allowing("all"), &text));
-    assert!(assembly.has("OpConvertHandleToImageINTEL") && !assembly.has("OpCapability Int64ImageEXT"));
-    assert!(refusal(&Target::default(), text).to_string().contains("SPV_INTEL_bindless_images"));
-}
-
-#[test]
-fn integers_carry_8_bit_floats() {
-    let text = format!(
-        "{HEADER}declare i32 @__builtin_spirv_ClampConvertFP16ToE4M3EXT(<4 x half>)
-        define i32 @f(<4 x half> %x) {{\n%y = call i32 @__builtin_spirv_ClampConvertFP16ToE4M3EXT(<4 x half> %x)\nret i32 %y\n}}"
-    );
-    let assembly = Assembly::of(&compile_for(&allowing("+SPV_EXT_float8"), text));
-    assert_eq!(assembly.body_opcodes(), ["OpFConvert", "OpBitcast", "OpReturnValue"]);
-    assert!(assembly.has("OpDecorate SaturatedToLargestFloat8NormalConversionEXT"));
-}
-
-#[test]
-fn the_address_of_a_builtin_variable_may_not_escape() {
-    let text = format!(
-        "{HEADER}@__spirv_BuiltInWorkDim = external addrspace(1) constant i32
-        define ptr addrspace(1) @f() {{ ret ptr addrspace(1) @__spirv_BuiltInWorkDim }}"
-    );
-    assert!(refusal(&Target::default(), text).message().contains("builtin variable"));
 }

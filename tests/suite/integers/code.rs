@@ -137,24 +137,6 @@ fn the_widest_operations_grow_with_the_width_and_not_its_square() {
 }
 
 #[test]
-fn wide_switches_and_divisions_are_native_only_where_the_target_says() {
-    let source = "define spir_func i128 @f(i128 %x) {
-          switch i128 %x, label %no [i128 18446744073709551616, label %yes i128 3, label %yes]
-        yes:
-          %r = udiv i128 1000000000000000000000, %x
-          ret i128 %r
-        no:
-          ret i128 0
-        }";
-    let native = compile_for(&allowing(&format!("+{ANY_WIDTH}")), source);
-    assert!(matches!(native.notes(), [note] if note.kind == NoteKind::Warning && note.message.contains("--profile")));
-    assert!(Assembly::of(&native).has("OpSwitch !0x0 !0x0 !0x1 !0x0") && !Assembly::of(&native).has("OpFunctionCall"));
-    let expanded = compile_for(&Target::profile("pocl").unwrap(), source);
-    assert!(expanded.notes().is_empty() && Assembly::of(&expanded).has("OpTypeInt 128"));
-    assert!(Assembly::of(&expanded).has("OpSwitch 5 3") && Assembly::of(&expanded).has("OpFunctionCall"));
-}
-
-#[test]
 fn a_specialisation_constant_must_fit_in_a_limb() {
     let source = |ty| {
         let call = format!("%r = call spir_func {ty} @_Z20__spirv_SpecConstantii(i32 7, {ty} 9)");

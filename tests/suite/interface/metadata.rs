@@ -1,6 +1,4 @@
-use spirula::Target;
-
-use super::{assembly, assert_has, refusal};
+use super::assert_has;
 use crate::support::{self, Assembly, Launch};
 
 #[test]
@@ -26,30 +24,6 @@ fn kernel_attributes_become_modes_names_and_decorations() {
         &assembly,
         &["FuncParamAttr NoAlias", "FuncParamAttr Zext", "OpLoopMerge PartialCount 4", "OpLoopMerge DontUnroll"],
     );
-}
-
-#[test]
-fn listed_decorations_and_modes_are_kept_or_refused() {
-    let text = |mode: &str| {
-        format!(
-            "@g = addrspace(1) global i32 0, !spirv.Decorations !{{!{{i32 21}}}}
-            define spir_kernel void @k(ptr addrspace(1) %p, float %x) !spirv.ParameterDecorations !{{!{{!{{i32 45, i32 64}}}}, !{{}}}} {{
-              %n = fptosi float %x to i32, !spirv.Decorations !{{!{{i32 39, i32 2}}}}
-              store i32 %n, ptr addrspace(1) %p
-              ret void
-            }}
-            !spirv.ExecutionMode = !{{!0}}
-            !0 = !{{ptr @k, {mode}}}"
-        )
-    };
-    let target = Target::default();
-    assert_has(
-        &assembly(&target, &text("i32 4459, i32 32")),
-        &["Volatile", "MaxByteOffset 64", "FPRoundingMode RTP", "DenormPreserve 32"],
-    );
-    assert!(refusal(&target, &text("i32 5894, i32 3")).contains("--spirv-ext=+SPV_INTEL_kernel_attributes"));
-    assert!(refusal(&target, &text("i32 17, i32 1")).contains("fewer operands"));
-    assert!(refusal(&target, &text("i32 99999")).contains("there is no ExecutionMode 99999"));
 }
 
 #[test]

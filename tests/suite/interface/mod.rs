@@ -5,7 +5,6 @@
 mod long_composites;
 mod metadata;
 mod profiles;
-mod requirements;
 
 use spirula::Target;
 

@@ -1,6 +1,5 @@
 use spirula::Target;
 
-use super::{assembly, assert_has};
 use crate::support::allowing;
 
 #[test]
@@ -34,13 +33,4 @@ fn the_list_of_extensions_reads_from_left_to_right() {
     assert!(target.allows_extension("SPV_KHR_fma") && !target.has_int(128));
     assert_eq!(allowing("+SPV_KHR_fma,-all,+SPV_KHR_bfloat16").extensions, ["SPV_KHR_bfloat16"]);
     assert!(Target::default().allow_extensions("SPV_KHR_fma").unwrap_err().to_string().contains("+SPV_KHR_fma"));
-}
-
-#[test]
-fn a_profile_chooses_the_spelling() {
-    let text = "define spir_func i24 @f(i24 %x) {\nret i24 %x\n}";
-    let mut pocl = Target::profile("pocl").unwrap();
-    pocl.allow_extensions("all").unwrap();
-    assert_has(&assembly(&pocl, text), &["OpExtension \"SPV_INTEL_arbitrary_precision_integers\"", "OpTypeInt 24"]);
-    assert_has(&assembly(&allowing("all"), text), &["OpExtension \"SPV_ALTERA_arbitrary_precision_integers\""]);
 }

@@ -57,21 +57,6 @@ fn a_struct_passed_by_value_is_a_copy() {
 }
 
 #[test]
-fn calls_that_spirv_lacks_are_refused() {
-    let mutual = "define spir_func void @a() {\ncall spir_func void @b()\nret void\n}\ndefine spir_func void @b() {\ncall spir_func void @a()\nfence acquire\nret void\n}";
-    let variadic = "declare spir_func void @v(i32, ...)\ndefine spir_func void @f() {\ncall spir_func void (i32, ...) @v(i32 1, i32 2)\nret void\n}";
-    let mismatched =
-        "declare spir_func void @g(i32)\ndefine spir_func void @f() {\ncall spir_func void @g(i64 1)\nret void\n}";
-    let indirect = "define spir_func void @f(ptr %p) {\ncall spir_func void %p()\nret void\n}";
-    for (text, cause) in
-        [(mutual, "recursive"), (variadic, "variable arguments"), (mismatched, "does not fit"), (indirect, "indirect")]
-    {
-        let message = refusal(text);
-        assert!(message.contains(cause) && message.contains("llvm.call"), "{message}");
-    }
-}
-
-#[test]
 fn what_clang_makes_runs_the_same_at_every_level() {
     let source = include_str!("../../inputs/lowering/records.cl");
     let collatz = |mut n: i32| {

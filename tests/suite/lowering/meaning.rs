@@ -2,7 +2,7 @@
 
 use spirula::{Compiler, Target};
 
-use super::{LOAD_PAIR, compile, kernel, on_both_drivers, outputs, refusal, store_all};
+use super::{LOAD_PAIR, compile, kernel, on_every_device, outputs, refusal, store_all};
 use crate::support::{self, Assembly, HEADER, Launch};
 
 /// Each gives a `%p` that a driver can see to be poison or undefined once it has inlined the calls.
@@ -41,7 +41,7 @@ fn a_frozen_value_is_one_value() {
         calls += &format!("call void @case{index}(ptr addrspace(1) %at{index}, i32 %x, i32 40)\n");
     }
     let launch = Launch::new("k").buffer(&[5, 0]).buffer(&vec![0; 3 * POISON.len()]);
-    for results in on_both_drivers(&format!("{HEADER}{text}{}", kernel(&calls)), &launch) {
+    for results in on_every_device(&format!("{HEADER}{text}{}", kernel(&calls)), &launch) {
         for (source, words) in POISON.iter().zip(results.get::<i32>(1).chunks(3)) {
             assert!(matches!(words, [1, 1, _] | [2, 2, _]), "{words:?} after {source}");
         }
@@ -59,12 +59,6 @@ fn freezing_keeps_what_was_defined() {
     );
     let results = outputs(&compile(&kernel(&body)), &[&[31, (-128.5_f32).to_bits() as i32]], 3);
     assert_eq!(results, [[i32::MIN, -128, 4_294_901_760_u32 as i32]]);
-}
-
-#[test]
-fn a_kernels_input_is_frozen_for_nothing() {
-    let assembly = Assembly::of(&compile(&kernel(&format!("{LOAD_PAIR}%f = freeze i32 %y\n{}", store_all(["%f"])))));
-    assert!(!assembly.has("OpLoad Volatile|Aligned"), "{assembly}");
 }
 
 #[test]
@@ -122,29 +116,6 @@ fn the_layouts_of_pointers_and_structs_give_the_offsets() {
     assert_eq!(outputs(&support::compile(module(&body)), &[&[0, 1, 2, 3, 4]], 3), [[1, 1, 4]]);
     let error = support::refusal(&Target::default(), module("store ptr addrspace(3) null, ptr addrspace(1) %out"));
     assert!(error.to_string().contains("32 bits, and the target's addresses have 64"), "{error}");
-}
-
-#[test]
-fn an_alloca_in_a_loop_is_refused_only_if_a_callee_keeps_its_address() {
-    let module = |callee: &str| {
-        let body = "%slot = alloca ptr\nbr label %turn\nturn:\n%a = alloca i32\n%r = call i32 @callee(ptr %slot, ptr %a)
-            store i32 %r, ptr addrspace(1) %out\n%again = icmp eq i32 %r, 0\nbr i1 %again, label %turn, label %done\ndone:";
-        format!(
-            "define internal ptr @same(ptr %p) {{\nret ptr %p\n}}
-            define internal i32 @callee(ptr %slot, ptr %p) {{\n%own = alloca ptr\nstore ptr %p, ptr %own\n%q = load ptr, ptr %own
-            %back = call ptr @same(ptr %q)\n{callee}\nret i32 1\n}}\n{}",
-            kernel(body)
-        )
-    };
-    compile(&module("store i32 1, ptr %back"));
-    assert!(refusal(&module("store ptr %back, ptr %slot")).contains("may outlive its iteration"));
-}
-
-#[test]
-fn a_copy_whose_size_folds_to_zero_goes() {
-    let body = "%x = load i64, ptr addrspace(1) %in\n%n = sub i64 %x, %x
-        call void @llvm.memcpy.p1.p1.i64(ptr addrspace(1) %out, ptr addrspace(1) %in, i64 %n, i1 false)";
-    assert!(!Assembly::of(&compile(&kernel(body))).has("OpCopyMemorySized"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ mod operations;
 mod pointers;
 mod small_floats;
 
-use spirula::run::Device;
+use spirula::run::{Device, Program};
 use spirula::{Compiler, Output, Target};
 
 use crate::support::{self, HEADER};
@@ -35,9 +35,9 @@ fn outputs(output: &Output, inputs: &[&[i32]], length: usize) -> Vec<Vec<i32>> {
     support::run_all(&output.bytes(), &launches).iter().map(|results| results.get(1)).collect()
 }
 
-/// What `launch` of the module `text` gives on OpenCL and on Vulkan.
+/// What `launch` of the module `text` gives on OpenCL, on Vulkan, and interpreted before any lowering.
 #[track_caller]
-fn on_both_drivers(text: &str, launch: &support::Launch) -> Vec<support::Results> {
+fn on_every_device(text: &str, launch: &support::Launch) -> Vec<support::Results> {
     let lavapipe = Target::profile("lavapipe").unwrap();
     let shader = Compiler::new(lavapipe.clone()).with_reflection(true).compile("input", text.as_bytes()).unwrap();
     support::validate(&lavapipe, &shader);
@@ -48,6 +48,8 @@ fn on_both_drivers(text: &str, launch: &support::Launch) -> Vec<support::Results
         shader.reflection(),
         std::slice::from_ref(launch),
     ));
+    let input = Compiler::default().import("input", text.as_bytes()).unwrap();
+    results.push(Program::interpret(input).unwrap().run(launch).unwrap());
     results
 }
 

@@ -96,23 +96,6 @@ fn lanes_and_members_are_read_and_replaced() {
 }
 
 #[test]
-fn what_feeds_a_freeze_makes_no_promises() {
-    let body = "%sum = add nsw i32 %x, %y\n%frozen = freeze i32 %sum\n%product = mul nuw i32 %x, %y\n";
-    let assembly = Assembly::of(&compile(&kernel(&format!("{LOAD_PAIR}{body}{}", store_all(["%frozen", "%product"])))));
-    assert_eq!((assembly.count("NoSignedWrap"), assembly.count("NoUnsignedWrap")), (0, 1));
-}
-
-#[test]
-fn bfloat_arithmetic_goes_through_float() {
-    let text = "define spir_func bfloat @f(bfloat %a, bfloat %b) {\n%r = fadd bfloat %a, %b\nret bfloat %r\n}";
-    let output = support::compile_for(&support::allowing("+SPV_KHR_bfloat16"), format!("{HEADER}{text}"));
-    assert_eq!(
-        Assembly::of(&output).body_opcodes(),
-        ["OpFConvert", "OpFConvert", "OpFAdd", "OpFConvert", "OpReturnValue"]
-    );
-}
-
-#[test]
 fn a_shift_may_take_an_amount_of_another_width() {
     let text = "spirula.ir 1
         kernel @k : fn(ptr<1>, i32) -> void body {

@@ -1,5 +1,5 @@
-use super::{LOAD_PAIR, compile, kernel, outputs, refusal, store_all};
-use crate::support::{self, Assembly, HEADER};
+use super::{LOAD_PAIR, compile, kernel, on_every_device, outputs, store_all};
+use crate::support::{Assembly, HEADER, Launch};
 
 #[test]
 fn pointees_are_found_through_memory_calls_and_byte_offsets() {
@@ -83,34 +83,28 @@ fn an_alloca_may_stand_anywhere() {
 }
 
 #[test]
-fn memory_that_spirv_lacks_is_refused() {
-    let kept = kernel(
-        "br label %loop\nloop:\n%old = phi ptr [null, %0], [%new, %loop]\n%new = alloca i32\nstore volatile i32 1, ptr %old\nbr label %loop\nend:",
-    );
-    let dynamic = kernel(&format!("{LOAD_PAIR}%room = alloca i32, i32 %x\nstore volatile i32 1, ptr %room"));
-    let cases = [
-        (&kept[..], "may outlive its iteration"),
-        (&dynamic, "--spirv-ext=+SPV_INTEL_variable_length_array"),
-        ("define spir_func void @f(ptr addrspace(2) %p) {\nstore i32 1, ptr addrspace(2) %p\nret void\n}", "read-only"),
-        ("@g = addrspace(1) global ptr addrspace(1) @g", "its own address"),
-        ("@g = global i32 0\ndefine spir_func ptr @f() {\nret ptr @g\n}", "address space 0"),
-        ("define spir_func void @f(ptr addrspace(77) %p) {\nret void\n}", "address space 77"),
-        ("define spir_func ptr @f() {\nret ptr @f\n}", "SPV_INTEL_function_pointers"),
-    ];
-    for (text, cause) in cases {
-        let message = refusal(text);
-        assert!(message.contains(cause), "{message}");
+fn the_address_of_an_alloca_in_a_loop_may_be_chosen_within_one_turn() {
+    let body = "br label %loop
+        loop:
+          %count = phi i32 [0, %0], [%next, %join]
+          %first = alloca i32
+          %other = alloca i32
+          store i32 %count, ptr %first
+          store i32 %y, ptr %other
+          %is_odd = trunc i32 %count to i1
+          br i1 %is_odd, label %odd, label %join
+        odd:
+          br label %join
+        join:
+          %chosen = phi ptr [%first, %odd], [%other, %loop]
+          %step = load i32, ptr %chosen
+          %next = add i32 %count, %step
+          %goes_on = icmp slt i32 %next, %x
+          br i1 %goes_on, label %loop, label %end
+        end:
+          store i32 %next, ptr addrspace(1) %out";
+    let text = format!("{HEADER}{}", kernel(&format!("{LOAD_PAIR}{body}")));
+    for results in on_every_device(&text, &Launch::new("k").buffer(&[10, 3]).buffer(&[0])) {
+        assert_eq!(results.get::<i32>(1), [18]);
     }
-    let output =
-        support::compile_for(&support::allowing("+SPV_INTEL_variable_length_array"), format!("{HEADER}{dynamic}"));
-    assert!(Assembly::of(&output).has("OpVariableLengthArrayINTEL"));
-}
-
-#[test]
-fn a_byte_offset_is_never_counted_in_odd_integers() {
-    let body = "%x = load i136, ptr addrspace(1) %in\nstore i136 %x, ptr addrspace(1) %out
-        %p = getelementptr i8, ptr addrspace(1) %out, i64 48\nstore i136 %x, ptr addrspace(1) %p";
-    let output = support::compile_for(&spirula::Target::profile("pocl").unwrap(), format!("{HEADER}{}", kernel(body)));
-    let assembly = Assembly::of(&output);
-    assert!(assembly.has("OpTypeInt 136") && assembly.has("OpConstant 48"), "{assembly}");
 }

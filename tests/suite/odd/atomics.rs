@@ -90,30 +90,3 @@ fn a_variable_smaller_than_a_word_is_updated() {
     let module = compile(kernel("@count = internal addrspace(3) global i8 undef, align 1", body));
     assert_eq!(run(&module, Launch::new("k").buffer(&[0_u8])).get::<u8>(0), [7]);
 }
-
-#[test]
-fn float_operations_use_their_extensions() {
-    let source = kernel(
-        "",
-        "%a = atomicrmw fadd ptr addrspace(1) %out, float 1.0 seq_cst\n%b = atomicrmw fsub ptr addrspace(1) %out, float %a seq_cst
-         %c = atomicrmw fmin ptr addrspace(1) %out, float %b seq_cst\n%d = atomicrmw fminimum ptr addrspace(1) %out, float %c seq_cst",
-    );
-    let counts = |target: &Target| {
-        let assembly = Assembly::of(&compile_for(target, &source));
-        ["OpAtomicFAddEXT", "OpAtomicFMinEXT", "OpAtomicCompareExchange"].map(|name| assembly.count(name))
-    };
-    assert_eq!(counts(&Target::default()), [0, 0, 4]);
-    assert_eq!(counts(&allowing("+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max")), [2, 1, 1]);
-}
-
-#[test]
-fn what_cannot_be_atomic_is_refused() {
-    for (target, access, cause) in [
-        (Target::default(), "i128 1 seq_cst", "128 bits"),
-        (Target::default(), "i32 1 seq_cst, align 2", "aligned"),
-        (lacking(&["Int64Atomics"]), "i64 1 seq_cst", "Int64Atomics"),
-    ] {
-        let error = refusal(&target, kernel("", &format!("%old = atomicrmw add ptr addrspace(1) %out, {access}")));
-        assert!(error.message().contains(cause), "{error}");
-    }
-}

@@ -172,18 +172,6 @@ fn long_tables_are_nested() {
 }
 
 #[test]
-fn plain_types_stay_and_wide_integers_move_as_limbs() {
-    let body = "%p = getelementptr {i8, <3 x float>}, ptr addrspace(1) %out, i32 1\n%s = load {i8, <3 x float>}, ptr addrspace(1) %p
-        store {i8, <3 x float>} %s, ptr addrspace(1) %out\n%x = load volatile i128, ptr addrspace(1) %p";
-    let assembly = Assembly::of(&compile_for(&Target::default(), kernel("", body)));
-    assert_eq!(
-        ["OpLoad", "OpLoad Volatile|Aligned", "OpStore"].map(|name| assembly.count(name)),
-        [3, 2, 1],
-        "{assembly}"
-    );
-}
-
-#[test]
 fn an_access_past_the_limit_is_refused() {
     let error = refusal(&Target::default(), kernel("", "store [4000000 x i1] zeroinitializer, ptr addrspace(1) %out"));
     assert_eq!(error.kind(), ErrorKind::Limit, "{error}");

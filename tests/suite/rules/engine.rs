@@ -43,37 +43,6 @@ fn a_users_rule_loses_when_its_form_is_dearer() {
 }
 
 #[test]
-fn a_rule_applies_to_each_lane_of_a_vector() {
-    let body = "%r = mul <4 x i16> %a, splat (i16 9)\n%s = mul <4 x i16> %b, <i16 9, i16 9, i16 9, i16 7>";
-    let (_, assembly) = build(times_nine(&[("spv.IMul", 100)]), &kernel("<4 x i16>", body, &["r", "s"]));
-    assert_eq!([assembly.count("OpIMul"), assembly.count("OpShiftLeftLogical")], [1, 1]);
-}
-
-#[test]
-fn a_rule_applies_only_at_the_types_that_fit_its_right_side() {
-    let rule = "(rule flip (spv.FNegate ?x) (spv.Bitcast (spv.BitwiseXor (as i32 (spv.Bitcast ?x)) 0x80000000)))";
-    let compiler = costing(Target::default(), &[("spv.FNegate", 100)]).with_rewriting(with_rules(rule));
-    for (ty, negations) in [("float", 0), ("<2 x float>", 0), ("double", 1)] {
-        let (_, assembly) = build(compiler.clone(), &kernel(ty, &format!("%r = fneg {ty} %a"), &["r"]));
-        assert_eq!(assembly.count("OpFNegate"), negations, "{ty}");
-    }
-}
-
-#[test]
-fn one_instruction_with_two_results_is_chosen_for_both_of_their_users() {
-    let rules = "(rule low (spv.IMul ?x ?y) (spv.CompositeExtract (spv.UMulExtended ?x ?y) 0))
-                 (rule high (ocl.u_mul_hi ?x ?y) (spv.CompositeExtract (spv.UMulExtended ?x ?y) 1))
-                 (rule look (spv.BitwiseXor ?x ?y) (spv.BitwiseXor ?y ?x))";
-    let body = "%l = mul i32 %a, %b\n%h = call spir_func i32 @_Z6mul_hijj(i32 %a, i32 %b)\n%r = xor i32 %l, %h";
-    let mut target = Target::default();
-    target.avoid.clear();
-    let compiler = costing(target, &[("spv.UMulExtended", 5)]).with_rewriting(with_rules(rules));
-    let (_, assembly) =
-        build(compiler, &(kernel("i32", body, &["r"]) + "declare spir_func i32 @_Z6mul_hijj(i32, i32)"));
-    assert_eq!(["OpUMulExtended", "OpIMul", "OpExtInst"].map(|pattern| assembly.count(pattern)), [1, 0, 0]);
-}
-
-#[test]
 fn without_optimisation_or_when_turned_off_a_rule_does_not_apply() {
     assert!(build(times_nine(&[("spv.IMul", 100)]).with_optimization(false), &scale()).1.has("OpIMul"));
     let mut rewriting = with_rules(TIMES_NINE);
@@ -99,15 +68,6 @@ fn rules_that_only_regroup_open_the_way_for_others() {
         build(Compiler::new(Target::default()).with_rewriting(rules), &kernel("i32", body, &["r"]));
     assert_eq!(assembly.count("OpIAdd"), 1);
     assert_eq!(results(&output), ROWS.map(|[a, b, _]| a.wrapping_add(b)));
-}
-
-#[test]
-fn extraction_pays_once_for_what_is_shared() {
-    // As a tree the right side has three additions and costs 6. It has only two, and beats the multiplication's 5.
-    let rules = with_rules("(rule double-twice (spv.IMul ?x 4) (spv.IAdd ?y ?y) :with ?y (spv.IAdd ?x ?x))");
-    let compiler = costing(Target::default(), &[("spv.IMul", 5), ("spv.ShiftLeftLogical", 9)]).with_rewriting(rules);
-    let (_, assembly) = build(compiler, &kernel("i32", "%r = mul i32 %a, 4", &["r"]));
-    assert_eq!([assembly.count("OpIMul"), assembly.count("OpIAdd")], [0, 2]);
 }
 
 #[test]

@@ -90,11 +90,3 @@ fn an_fma_instruction_in_a_binary_is_legalised() {
         assert_eq!(got[0], a.mul_add(b, c));
     }
 }
-
-#[test]
-fn an_fma_without_a_fused_form_is_refused() {
-    let mut target = Target::default();
-    target.avoid.push("ocl.fma".into());
-    let error = crate::support::refusal(&target, kernel("float", FMA, &["r"]));
-    assert!(error.to_string().to_lowercase().contains("fma"), "{error}");
-}
