@@ -13,7 +13,6 @@ impl UnionFind {
     }
 
     /// Adds `count` classes of one member each, and gives the first one's number.
-    #[allow(dead_code)]
     pub(crate) fn add(&mut self, count: usize) -> usize {
         let first = self.parents.len();
         self.parents.extend(first as u32..(first + count) as u32);

@@ -2,7 +2,7 @@
 //! this follows each such address, into callees too, and refuses the module if it is.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirula_core::{Body, Cfg, Context, Error, Module, Op, Region, Result, Traits, Type, Value};
+use spirula_core::{Block, Body, Cfg, Context, Error, Module, Op, Region, Result, Traits, Type, Value};
 use spirula_llvm as llvm;
 use spirula_spv as spv;
 
@@ -68,6 +68,8 @@ struct Index {
     slots: Slots,
     /// What is loaded from each slot.
     loaded: FxHashMap<usize, Vec<Value>>,
+    /// The backward edges, by terminator and target. Each cycle has one.
+    turning: FxHashSet<(Op, Block)>,
 }
 
 impl Index {
@@ -76,7 +78,12 @@ impl Index {
         for load in body.root_ops().filter(|&op| body.kind(op) == llvm::Load) {
             slots.of(body, load).inspect(|&slot| loaded.entry(slot).or_default().push(body.first_result(load)));
         }
-        Index { uses: Uses::new(body), slots, loaded }
+        let (cfg, mut turning) = (Cfg::new(body, Region::ROOT), FxHashSet::default());
+        for &block in cfg.order() {
+            let backward = cfg.predecessors(block).iter().filter(|&&from| cfg.position(from) >= cfg.position(block));
+            turning.extend(backward.filter_map(|&from| Some((*body.ops(from).last()?, block))));
+        }
+        Index { uses: Uses::new(body), slots, loaded, turning }
     }
 }
 
@@ -105,7 +112,7 @@ impl Search {
             for (&argument, _) in
                 body.arguments(edge.target).iter().zip(&edge.arguments).filter(|pair| *pair.1 == address.value)
             {
-                if address.is_in_owner {
+                if address.is_in_owner && index.turning.contains(&(op, edge.target)) {
                     return false;
                 }
                 self.reach(derived(argument));

@@ -5,8 +5,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirula_core::{
-    Attribute, AttributeKind, Body, Constant, ConstantKind, Context, Error, Location, Module, Op, OpKind, Region,
-    Result, Type, Value,
+    Attribute, AttributeKind, Body, Constant, ConstantKind, Context, Error, Location, Module, Op, OpKind, Result, Type,
+    Value,
 };
 use spirula_llvm::{self as llvm, DataLayout, Displacement};
 use spirula_spv as spv;
@@ -71,7 +71,6 @@ impl Classes {
             made: Vec::new(),
             searched: Vec::new(),
             seen: FxHashSet::default(),
-            repeated: Vec::new(),
         };
         finder.run()?;
         let roots = (0..finder.classes.summaries.len()).map(|node| finder.partition.root(node) as u32).collect();
@@ -113,8 +112,6 @@ struct Finder<'a> {
     /// Constants that are yet to be searched for addresses, and those that have been.
     searched: Vec<Value>,
     seen: FxHashSet<Value>,
-    /// The allocas that may run more than once.
-    repeated: Vec<Op>,
 }
 
 impl Finder<'_> {
@@ -123,11 +120,8 @@ impl Finder<'_> {
         for &parameter in body.parameters() {
             self.mark_device(parameter)?;
         }
-        for (position, &block) in body.blocks(Region::ROOT).iter().enumerate() {
-            for &op in body.ops(block) {
-                self.repeated.extend((position > 0 && body.kind(op) == llvm::Alloca).then_some(op));
-                self.visit(op).map_err(|error| error.at_op(cx, body, op))?;
-            }
+        for op in body.root_ops() {
+            self.visit(op).map_err(|error| error.at_op(cx, body, op))?;
         }
         while let Some(constant) = self.searched.pop() {
             if self.seen.insert(constant) {
@@ -142,7 +136,7 @@ impl Finder<'_> {
                 self.unite(first, node);
             }
         }
-        self.refuse_kept_allocas()
+        Ok(())
     }
 
     fn summary(&mut self, node: usize) -> &mut ClassSummary {
@@ -157,35 +151,6 @@ impl Finder<'_> {
         summary.is_flat |= other.is_flat;
         summary.is_exposed |= other.is_exposed;
         summary.steps |= other.steps;
-    }
-
-    /// An alloca has one place however often it runs, so its pointer must not outlive a turn of a loop.
-    fn refuse_kept_allocas(&mut self) -> Result<()> {
-        let (cx, body) = (self.cx, self.body);
-        if self.repeated.is_empty() {
-            return Ok(());
-        }
-        let mut is_listed = vec![false; body.block_count()];
-        let (mut has_loop, mut kept) = (false, FxHashSet::default());
-        for &block in body.blocks(Region::ROOT) {
-            is_listed[block.index()] = true;
-            for edge in body.successors(block).iter().filter(|edge| is_listed[edge.target.index()]) {
-                has_loop = true;
-                kept.extend(
-                    edge.arguments.iter().filter_map(|value| value.local_index()).map(|node| self.partition.root(node)),
-                );
-            }
-        }
-        for &op in self.repeated.iter().filter(|_| has_loop) {
-            let Some(root) = body.first_result(op).local_index().map(|node| self.partition.root(node)) else {
-                continue;
-            };
-            if kept.contains(&root) || self.made.first().is_some_and(|&made| self.partition.root(made) == root) {
-                let error = Error::unsupported("an `alloca` may run again while its earlier memory is still in use");
-                return Err(error.with_help("move it to the entry block").at_op(cx, body, op));
-            }
-        }
-        Ok(())
     }
 
     fn space(&self, value: Value) -> Option<u32> {

@@ -32,11 +32,13 @@ use self::pointers::PointerLowering;
 use self::regions::Plan;
 use super::MODULE_PRIVATE;
 use crate::expression::Term;
+use crate::lower::pointers::repeated::refuse_kept_addresses;
 use crate::manager::Session;
 use crate::manager::driver::for_each_body;
 
 pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let (cx, layout, tables) = (module.context().clone(), DataLayout::of(module)?, Tables::default());
+    refuse_kept_addresses(module)?;
     let ordered = coherence::ordered_functions(module);
     for_each_body(module, session, |scope, body| {
         let classes = Classes::find(scope.module, &layout, body)?;
