@@ -1,6 +1,6 @@
 //! What a compilation gives.
 
-use crate::{Note, Result};
+use crate::{Note, Result, read};
 
 /// A SPIR-V module, and what the compiler has to say about it.
 #[derive(Clone, Debug)]
@@ -26,7 +26,7 @@ impl Output {
     /// # Errors
     /// Only through a fault in the compiler.
     pub fn assembly(&self) -> Result<String> {
-        crate::disassemble("<output>", &self.bytes())
+        read::disassemble("<output>", &self.bytes())
     }
 
     /// How the host passes each kernel's arguments, as JSON, if [`with_reflection`](crate::Compiler::with_reflection)

@@ -6,6 +6,8 @@ use std::str::FromStr;
 use npyz::{DType, TypeChar};
 use spirula_core::FloatKind;
 
+use spirula_core::primitive::{Rounding, round_float};
+
 use super::{Number, numbers, usage};
 use crate::{Error, Result};
 
@@ -122,7 +124,7 @@ impl Array {
         let (mut array, number) = (Array::zeros(element, shape)?, plain_number(element)?);
         for (index, bytes) in (0_u64..).zip(array.bytes.chunks_mut(element.size())) {
             let bits = match number {
-                Number::Float(kind) => numbers::float_bits(kind, index as f64).unwrap_or(0),
+                Number::Float(kind) => round_float(kind, index as f64, Rounding::NearestEven),
                 _ => index,
             };
             bytes.copy_from_slice(&bits.to_le_bytes()[..bytes.len()]);

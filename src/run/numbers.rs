@@ -1,8 +1,9 @@
 //! Numbers as text, and as the bytes that a kernel takes.
 
-use half::{bf16, f16};
+use half::f16;
 use num_bigint::{BigInt, BigUint, Sign};
 use spirula_core::FloatKind;
+use spirula_core::primitive::{self, Rounding, round_float};
 
 use super::{Element, Number};
 
@@ -45,23 +46,11 @@ fn parse_float(kind: FloatKind, text: &str) -> Result<u64, String> {
     let exact: f64 = text.parse().map_err(not_a_number)?;
     // Rounding through a double could miss the nearest float.
     let value = if kind == FloatKind::Single { text.parse::<f32>().map_err(not_a_number)?.into() } else { exact };
-    let bits = float_bits(kind, value).ok_or_else(|| format!("give the bits of an `{}` as a `u8`", kind.keyword()))?;
-    let is_written_infinite = text.to_ascii_lowercase().contains("inf");
-    if float_bits(kind, f64::INFINITY.copysign(value)) == Some(bits) && !is_written_infinite {
+    let bits = round_float(kind, value, Rounding::NearestEven);
+    if !primitive::float_value(kind, bits).is_finite() && text.contains(|c: char| c.is_ascii_digit()) {
         return Err(format!("{text} does not fit in an `{}`", kind.keyword()));
     }
     Ok(bits)
-}
-
-/// The bits of the float that is nearest to `value`.
-pub(super) fn float_bits(kind: FloatKind, value: f64) -> Option<u64> {
-    match kind {
-        FloatKind::Half => Some(f16::from_f64(value).to_bits().into()),
-        FloatKind::BFloat => Some(bf16::from_f64(value).to_bits().into()),
-        FloatKind::Single => Some((value as f32).to_bits().into()),
-        FloatKind::Double => Some(value.to_bits()),
-        _ => None,
-    }
 }
 
 /// The value of a float of 2, 4 or 8 bytes.

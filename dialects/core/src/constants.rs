@@ -2,6 +2,7 @@
 
 use num_bigint::BigUint;
 
+use crate::primitive::{Rounding, round_float};
 use crate::{Attribute, Context, Flags, FloatKind, Name, OpKind, Type, TypeKind, Value};
 
 /// A constant's type and content.
@@ -125,15 +126,9 @@ impl Context {
         self.intern_constant(Type::I32, ConstantKind::Bits(word.into()))
     }
 
-    /// The float nearest to `number` in every lane of `ty`, whose format has 16 bits or more.
+    /// The float nearest to `number` in every lane of `ty`.
     pub fn float(&self, ty: Type, number: f64) -> Value {
-        let bits = match self.float_kind(ty) {
-            Some(FloatKind::Half) => half::f16::from_f64(number).to_bits().into(),
-            Some(FloatKind::BFloat) => half::bf16::from_f64(number).to_bits().into(),
-            Some(FloatKind::Single) => (number as f32).to_bits().into(),
-            _ => number.to_bits(),
-        };
-        self.int(ty, bits)
+        self.int(ty, round_float(self.float_kind(ty).unwrap_or(FloatKind::Double), number, Rounding::NearestEven))
     }
 
     /// The constant of `ty` whose bits are all zero.

@@ -22,10 +22,12 @@ pub fn primitive(cx: &Context, kind: OpKind, attributes: Attribute) -> Option<Pr
         spv::Select => Some(Primitive::Select),
         ocl::bitselect => Some(Primitive::SelectBits),
         _ => {
-            let is_saturated = spv::find_decoration(cx, attributes, spv::decoration::SaturatedConversion).is_some();
+            let has = |decoration| spv::find_decoration(cx, attributes, decoration).is_some();
+            let is_saturated = has(spv::decoration::SaturatedConversion);
             if let Some(function) = integers::function(kind, is_saturated) {
                 return Some(Primitive::Integer(function));
             }
+            let is_saturated = is_saturated || has(spv::decoration::SaturatedToLargestFloat8NormalConversionEXT);
             let function = floats::function(kind, floats::rounding(cx, attributes), is_saturated);
             function.or_else(|| maths::function(kind)).map(Primitive::Float)
         }

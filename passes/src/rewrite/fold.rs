@@ -1,6 +1,6 @@
 //! What rules can see of a constant.
 
-use spirula_core::{ConstantKind, Context, FloatKind, Type, Value};
+use spirula_core::{ConstantKind, Context, Type, Value, primitive};
 
 /// Whether `value` is a number, or a vector of numbers, that is known now: no address, undefined value or
 /// specialisation constant.
@@ -24,12 +24,7 @@ pub(crate) fn uniform(cx: &Context, value: Value) -> Option<Value> {
     }
 }
 
-/// The number that the `bits` of a half, a float or a double stand for.
+/// The number that the `bits` of a float of `ty` stand for.
 pub(crate) fn float_value(cx: &Context, ty: Type, bits: u64) -> Option<f64> {
-    match cx.float_kind(ty)? {
-        FloatKind::Half => Some(half::f16::from_bits(bits as u16).to_f64()),
-        FloatKind::Single => Some(f32::from_bits(bits as u32).into()),
-        FloatKind::Double => Some(f64::from_bits(bits)),
-        _ => None,
-    }
+    Some(primitive::float_value(cx.float_kind(ty)?, bits))
 }

@@ -190,7 +190,7 @@ impl Machine {
     /// The float `bits`, or in a variation a nearby one.
     pub fn approximately(&mut self, format: FloatKind, bits: u64) -> u64 {
         match (&mut self.variation, float_value(format, bits)) {
-            (Some(variation), Some(value)) if value.is_finite() => variation.perturb(format, value, 0.0),
+            (Some(variation), value) if value.is_finite() => variation.perturb(format, value, 0.0),
             _ => bits,
         }
     }

@@ -112,7 +112,7 @@ impl Picture {
         let width = 8 * self.channel_bytes as u32;
         let integer = if self.is_signed() { sign_extend(source.bits, width).into() } else { source.bits.into() };
         let float = match self.encoding {
-            Encoding::Float(format) => float_value(format, source.bits).unwrap_or(f64::NAN),
+            Encoding::Float(format) => float_value(format, source.bits),
             _ => (integer as f64 / self.range().1 as f64).max(-1.0),
         };
         Component { float, integer, source }

@@ -45,7 +45,7 @@ impl Variation {
             return Some(if is_approximate { bits ^ self.any_bits() & 1 } else { bits });
         };
         let flags = computation.flags;
-        let operand = |index: usize| float_value(format, operands[index]).unwrap_or(0.0).abs();
+        let operand = |index: usize| float_value(format, operands[index]).abs();
         let (is_inexact, terms) = match function {
             FloatFunction::Add | FloatFunction::Subtract => (flags.intersects(INEXACT), operand(0).max(operand(1))),
             FloatFunction::MultiplyAdd => (true, operand(0) * operand(1)),
@@ -56,7 +56,7 @@ impl Variation {
             }
             _ => (false, 0.0),
         };
-        let value = float_value(format, bits)?;
+        let value = float_value(format, bits);
         let sign = 1 << (format.width() - 1);
         Some(if is_approximate && value.is_nan() {
             bits | self.any_bits() & (sign | (sign - 1))

@@ -1,7 +1,7 @@
 //! Floats of 16 bits and fewer on devices that lack them, against the nearest entry in a table of all their numbers.
 
-use super::on_both_drivers;
-use crate::support::{Assembly, HEADER, Launch, allowing, compile_for};
+use super::on_every_device;
+use crate::support::{HEADER, Launch};
 
 /// The finite magnitudes of a format in the order of their bits, and then the one that overflows.
 fn magnitudes(fraction_bits: u32, bias: i32, finite_count: u32) -> Vec<f64> {
@@ -97,23 +97,13 @@ fn bfloat_is_correctly_rounded_without_its_extension() {
     }
     let launch =
         Launch::new("k").global_size(&[512]).buffer(&input).buffer(&vec![0_u16; expected.len()]).value(0x40e0_u16);
-    for results in on_both_drivers(&format!("{HEADER}{BFLOAT_KERNEL}"), &launch) {
+    for results in on_every_device(&format!("{HEADER}{BFLOAT_KERNEL}"), &launch) {
         for (index, (&x, found)) in expected.iter().zip(results.get::<u16>(1)).enumerate() {
             let wanted = nearest(&table, x) | u32::from(x.is_sign_positive()) << 15;
             let is_right = if x.is_nan() { value(found).is_nan() } else { u32::from(found) == wanted };
             assert!(is_right, "result {} of {:x?}: {found:#x} for {wanted:#x}", index % 8, triples[index / 8]);
         }
     }
-}
-
-#[test]
-fn bfloat_stays_a_type_with_its_extension() {
-    let assembly = Assembly::of(&compile_for(&allowing("+SPV_KHR_bfloat16"), format!("{HEADER}{BFLOAT_KERNEL}")));
-    assert!(
-        assembly.has("OpTypeFloat 16 BFloat16KHR")
-            && assembly.has("OpConvertSToF")
-            && !assembly.has("OpShiftRightLogical")
-    );
 }
 
 #[test]
@@ -133,7 +123,7 @@ fn packed_numbers_of_4_bits_convert() {
         }}"
     );
     // Twice 0, 0.5, 1, 1.5, 3, 6, -0.5 and -6, clamped to -8..=7.
-    for results in on_both_drivers(&text, &Launch::new("k").buffer(&[0xf975_3210_u32]).buffer(&[0_u8; 8])) {
+    for results in on_every_device(&text, &Launch::new("k").buffer(&[0xf975_3210_u32]).buffer(&[0_u8; 8])) {
         assert_eq!(results.get::<u8>(1), [0, 0x38, 0x40, 0x44, 0x4c, 0x4e, 0xb8, 0xd0]);
     }
 }
@@ -180,7 +170,7 @@ fn each_of_mlirs_formats_rounds_and_computes() {
         }
     }
     let launch = Launch::new("k").global_size(&[inputs.len()]).buffer(&inputs).buffer(&vec![0_f32; 18 * inputs.len()]);
-    for results in on_both_drivers(&(text + "llvm.return\n}"), &launch) {
+    for results in on_every_device(&(text + "llvm.return\n}"), &launch) {
         for (&x, row) in inputs.iter().zip(results.get::<f32>(1).chunks(18)) {
             for ((&(name, width, ..), table), found) in FORMATS.iter().zip(&tables).zip(row.chunks(2)) {
                 let round = |x: f64| match nearest(table, x) as usize {

@@ -7,7 +7,9 @@ use super::integer::{fits, saturate};
 use super::number::Number;
 use super::primitive::Computed::{Approximate, Exact, Poison, Unknown, Unspecified};
 use super::primitive::{Accuracy, Computation, Computed, Extreme, FloatFunction as Function, Format, Relations, Sign};
-use super::rounding::{Rounding, float_value, infinity, quiet_bit, round_float, round_scaled, sign_bit};
+use super::rounding::{
+    Rounding, float_value, infinity, largest, quiet_bit, quiet_nan, round_float, round_scaled, sign_bit,
+};
 use crate::{Flags, FloatKind};
 
 /// An operand as bits and as a number. An integer is read as signed.
@@ -21,7 +23,7 @@ struct Float {
 fn read<N: Number>(format: Format, bits: &N) -> Option<Float> {
     let word = bits.to_u64().unwrap_or(0);
     let value = match format.float {
-        Some(kind) => float_value(kind, word)?,
+        Some(kind) => float_value(kind, word),
         None => bits.clone().sign_extend(format.width).to_f64()?,
     };
     Some(Float { bits: word, value })
@@ -47,22 +49,25 @@ pub(super) fn apply<N: Number>(computation: &Computation, function: Function, op
         floats[index] = float;
     }
     let floats = &floats[..operands.len()];
+    let integer = |sign| match sign {
+        Sign::Signed => operands[0].clone().sign_extend(formats[0].width),
+        Sign::Unsigned => operands[0].clone(),
+    };
     let computed = match (computation.result.float, formats[0].float, function) {
-        (Some(format), ..) if format.width() < 16 => return Unknown,
         (Some(format), None, Function::FromInteger(sign, rounding)) => {
-            let bits = operands[0].clone();
-            let number = if sign == Sign::Signed { bits.sign_extend(formats[0].width) } else { bits };
-            Exact(from_integer(format, number, rounding))
+            Exact(from_integer(format, integer(sign), rounding))
         }
-        (Some(format), None, Function::MakeNan) => Approximate(infinity(format) | quiet_bit(format)),
+        (Some(format), None, Function::ConvertClamped(sign, rounding)) => {
+            Exact(clamped(format, from_integer(format, integer(sign), rounding)))
+        }
+        (Some(format), None, Function::MakeNan) => Approximate(quiet_nan(format)),
         (Some(format), Some(_), _) => to_float(function, format, floats),
         (None, Some(format), _) => return to_integer(function, format, floats, computation.result.width),
         _ => return Unknown,
     };
     match (computed, computation.result.float) {
         (Exact(bits) | Approximate(bits), Some(format))
-            if flags.intersects(Flags::NNAN | Flags::NINF)
-                && float_value(format, bits).is_some_and(|value| breaks_promise(flags, value)) =>
+            if flags.intersects(Flags::NNAN | Flags::NINF) && breaks_promise(flags, float_value(format, bits)) =>
         {
             Poison
         }
@@ -77,6 +82,11 @@ fn from_integer<N: Number>(format: FloatKind, number: N, rounding: Rounding) -> 
     let is_inexact = !magnitude.clone().wrap(excess).is_zero();
     let leading = (magnitude >> excess).to_u64().unwrap_or(0) | u64::from(is_inexact);
     round_scaled(format, number.is_negative(), leading, excess.into(), rounding)
+}
+
+/// `bits`, or the largest number of their sign if they stand for an overflow.
+fn clamped(format: FloatKind, bits: u64) -> u64 {
+    bits & sign_bit(format) | largest(format).min(bits & !sign_bit(format))
 }
 
 /// `a * b + c` as a double that rounds to `format` as the exact result does.
@@ -133,8 +143,8 @@ fn to_float(function: Function, format: FloatKind, operands: &[Float]) -> Comput
         (Function::FusedMultiplyAdd, [a, b, c]) => (fused(format, a.value, b.value, c.value), Accuracy::Exact),
         (Function::MultiplyAdd, [a, b, c]) => {
             let once = fused(format, a.value, b.value, c.value);
-            let twice = float_value(format, nearest(a.value * b.value)).map(|product| nearest(product + c.value));
-            (once, exact_if(twice == Some(nearest(once))))
+            let twice = nearest(float_value(format, nearest(a.value * b.value)) + c.value);
+            (once, exact_if(twice == nearest(once)))
         }
         (Function::Extreme(extreme), [a, b]) => {
             (extreme_number(extreme, a.value, b.value), exact_if(a.value != b.value || a.bits == b.bits))
@@ -146,8 +156,13 @@ fn to_float(function: Function, format: FloatKind, operands: &[Float]) -> Comput
             (extreme_number(extreme, a.value, b.value), Accuracy::Exact)
         }
         (Function::NextAfter, &[a, b]) => return Exact(next_after(format, a, b)),
-        (Function::Convert(_), [a]) if a.value.is_nan() => (f64::NAN, Accuracy::Approximate),
+        (Function::Convert(_) | Function::ConvertClamped(..), [a]) if a.value.is_nan() => {
+            (f64::NAN, Accuracy::Approximate)
+        }
         (Function::Convert(rounding), [a]) => return Exact(round_float(format, a.value, rounding)),
+        (Function::ConvertClamped(_, rounding), [a]) => {
+            return Exact(clamped(format, round_float(format, a.value, rounding)));
+        }
         _ => return Unknown,
     };
     if accuracy == Accuracy::Exact && !number.is_nan() { Exact(nearest(number)) } else { Approximate(nearest(number)) }
@@ -159,7 +174,7 @@ fn class_of(format: FloatKind, float: Float) -> u32 {
     let distance_from_zero = match magnitude {
         0 => 0,
         _ if magnitude < 2 * quiet_bit(format) => 1,
-        _ if magnitude < infinity(format) => 2,
+        _ if magnitude <= largest(format) => 2,
         _ if magnitude == infinity(format) => 3,
         _ => return 1 << u32::from(magnitude & quiet_bit(format) != 0),
     };

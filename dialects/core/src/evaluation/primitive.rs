@@ -170,6 +170,8 @@ pub enum FloatFunction {
     MakeNan,
     Convert(Rounding),
     FromInteger(Sign, Rounding),
+    /// From a float or an integer. What is too large, an infinity too, gives the largest finite number.
+    ConvertClamped(Sign, Rounding),
     /// A number out of range has no specified result.
     ToInteger(Sign, Rounding),
     /// A number out of range gives the nearest, and a NaN zero.

@@ -55,6 +55,8 @@ pub(super) fn function(kind: OpKind, rounding: Option<Rounding>, is_saturated: b
         ocl::nan => MakeNan,
         ocl::ilogb => Exponent,
 
+        spv::FConvert | spv::ConvertSToF if is_saturated => ConvertClamped(Signed, rounding.unwrap_or(NearestEven)),
+        spv::ConvertUToF if is_saturated => ConvertClamped(Unsigned, rounding.unwrap_or(NearestEven)),
         spv::FConvert => Convert(rounding.unwrap_or(NearestEven)),
         spv::ConvertUToF => FromInteger(Unsigned, rounding.unwrap_or(NearestEven)),
         spv::ConvertSToF => FromInteger(Signed, rounding.unwrap_or(NearestEven)),

@@ -249,7 +249,13 @@ impl<'a, 'e> Sweep<'a, 'e> {
     /// Whether `attributes` hold a decoration that must stay with the operation.
     fn changes_result(&self, attributes: Attribute) -> bool {
         let is_present = |decoration| spv::find_decoration(self.engine.cx, attributes, decoration).is_some();
-        [decoration::FPRoundingMode, decoration::SaturatedConversion].into_iter().any(is_present)
+        [
+            decoration::FPRoundingMode,
+            decoration::SaturatedConversion,
+            decoration::SaturatedToLargestFloat8NormalConversionEXT,
+        ]
+        .into_iter()
+        .any(is_present)
     }
 
     fn limit_note(&self, body: &Body) -> Option<Note> {

@@ -52,7 +52,7 @@ fn sorted_lines(execution: &Execution) -> Option<Vec<String>> {
 
 fn float_at(contents: &Contents, offset: usize, format: FloatKind) -> f64 {
     let bits = contents.read(offset, Piece::bytes(0, format.width() as usize / 8), 0).bits;
-    float_value(format, bits).unwrap_or(f64::NAN)
+    float_value(format, bits)
 }
 
 impl Expectation {

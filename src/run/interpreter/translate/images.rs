@@ -35,7 +35,7 @@ impl Axes {
         let mut at = [0.0; 3];
         for (axis, lane) in at.iter_mut().zip(coordinate.each_lane()).take(self.count) {
             let bits = machine.defined(lane, "address from", "uses a coordinate that is")?;
-            let float = lane.format.float.and_then(|format| float_value(format, bits));
+            let float = lane.format.float.map(|format| float_value(format, bits));
             *axis = float.unwrap_or(sign_extend(bits, lane.format.width) as f64);
         }
         Ok(at)
@@ -120,7 +120,7 @@ fn write(machine: &mut Machine, image: Register, at: [i64; 3], value: Register) 
     let picture = matching_picture(machine, machine.item.get(image), value)?;
     let mut texel = [Component::default(); 4];
     for (component, &source) in texel.iter_mut().zip(machine.item.words(value)) {
-        let float = value.format.float.and_then(|format| float_value(format, source.bits)).unwrap_or(0.0);
+        let float = value.format.float.map_or(0.0, |format| float_value(format, source.bits));
         let integer =
             if picture.is_signed() { sign_extend(source.bits, value.format.width).into() } else { source.bits.into() };
         *component = Component { float, integer, source };

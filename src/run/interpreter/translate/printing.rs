@@ -52,9 +52,7 @@ fn numbers(machine: &Machine, register: Register) -> Result<Argument, Stop> {
         return Err(machine.undefined_use("output of", "prints", word.origin));
     }
     Ok(match register.format.float {
-        Some(format) => {
-            Argument::Floats(words.iter().map(|word| float_value(format, word.bits).unwrap_or(0.0)).collect())
-        }
+        Some(format) => Argument::Floats(words.iter().map(|word| float_value(format, word.bits)).collect()),
         None => Argument::Integers(words.iter().map(|word| word.bits).collect()),
     })
 }

@@ -135,7 +135,7 @@ fn apply_geometric(t: &mut Translator<'_>, operation: &Operation<'_>, function: 
         let words = |index: usize| operands.get(index).map_or(&[][..], |&operand| machine.item.words(operand));
         let [first, second] =
             [0, 1].map(|index| if is_cross { words(index)[..3].to_vec() } else { words(index).to_vec() });
-        let value = |word: &Word| float_value(format, word.bits).unwrap_or(f64::NAN);
+        let value = |word: &Word| float_value(format, word.bits);
         let [a, b]: [Vec<f64>; 2] = [&first, &second].map(|words| words.iter().map(value).collect());
         let terms = if is_cross || is_sum { length(a.iter().copied()) * length(b.iter().copied()) } else { 0.0 };
         for (lane, number) in result.each_lane().zip(function(&a, &b)) {
@@ -194,7 +194,7 @@ fn split(t: &mut Translator<'_>, operation: &Operation<'_>, (function, second_pa
         let sources = [operands[0], operands[operands.len() - 1]].map(|operand| operand.lane(index));
         t.emit_word(lane, move |machine| {
             let words = sources.map(|source| machine.item.get(source));
-            let [x, y] = words.map(|word| float_value(format, word.bits).unwrap_or(f64::NAN));
+            let [x, y] = words.map(|word| float_value(format, word.bits));
             let bits = match lane.format {
                 Format { float: None, width } => second_part(x, y) as i64 as u64 & mask(width),
                 _ => round_float(format, second_part(x, y), Rounding::NearestEven),
