@@ -1,6 +1,7 @@
 //! Tells the kind of an input from its content, and hands it to its reader.
 
 use spirula_core::{Context, Module};
+use spirula_spv::grammar::MAGIC_NUMBER;
 
 use crate::{Error, ErrorKind, Result, import, read};
 
@@ -18,8 +19,8 @@ const MAGIC_NUMBERS: [(&[u8], Kind); 5] = [
     (b"BC\xc0\xde", Kind::Llvm),
     (b"\xde\xc0\x17\x0b", Kind::Llvm),
     (b"ML\xefR", Kind::Mlir),
-    (b"\x03\x02\x23\x07", Kind::SpirV),
-    (b"\x07\x23\x02\x03", Kind::SpirV),
+    (&MAGIC_NUMBER.to_le_bytes(), Kind::SpirV),
+    (&MAGIC_NUMBER.to_be_bytes(), Kind::SpirV),
 ];
 
 /// Reads `bytes` into a module that verifies.

@@ -1,5 +1,7 @@
 //! What a compilation gives.
 
+use std::borrow::Cow;
+
 use crate::{Note, Result, read};
 
 /// A SPIR-V module, and what the compiler has to say about it.
@@ -18,7 +20,15 @@ impl Output {
 
     /// The module as the content of a `.spv` file, little-endian.
     pub fn bytes(&self) -> Vec<u8> {
-        self.words.iter().flat_map(|word| word.to_le_bytes()).collect()
+        self.content().into_owned()
+    }
+
+    /// [`Output::bytes`] without a copy, where the host allows.
+    pub(crate) fn content(&self) -> Cow<'_, [u8]> {
+        match cfg!(target_endian = "little") {
+            true => bytemuck::cast_slice(&self.words).into(),
+            false => self.words.iter().flat_map(|word| word.to_le_bytes()).collect(),
+        }
     }
 
     /// The module as SPIR-V assembly.
@@ -26,7 +36,7 @@ impl Output {
     /// # Errors
     /// Only through a fault in the compiler.
     pub fn assembly(&self) -> Result<String> {
-        read::disassemble("<output>", &self.bytes())
+        read::disassemble("<output>", &self.content())
     }
 
     /// How the host passes each kernel's arguments, as JSON, if [`with_reflection`](crate::Compiler::with_reflection)

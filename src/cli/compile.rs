@@ -72,12 +72,13 @@ fn compile_file(compiler: &Compiler, arguments: &Compile, job: &Job<'_>) -> Resu
     if arguments.inputs.len() > 1 {
         drop(ManuallyDrop::into_inner(module));
     }
-    let output = output?;
-    let content = if arguments.assembly { output.assembly()?.into_bytes() } else { output.bytes() };
+    let mut output = output?;
+    let notes = std::mem::take(&mut output.notes);
+    let content = if arguments.assembly { output.assembly()?.into_bytes().into() } else { output.content() };
     if let (Some(path), Some(json)) = (&job.reflection, output.reflection()) {
         files::write(path, json.as_bytes())?;
     }
-    let notes = write_graphs(output.notes, job.graphs.as_deref())?;
+    let notes = write_graphs(notes, job.graphs.as_deref())?;
     files::write(&job.output, &content)?;
     Ok(notes)
 }

@@ -54,11 +54,15 @@ pub(super) struct WrittenConstant {
 
 impl Emitter<'_> {
     /// The id of a constant, or of a value of the function that is being written.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, value: Value) -> Result<Id> {
-        if let Some(index) = value.local_index() {
-            return Ok(self.local_id(index));
+        match value.local_index() {
+            Some(index) => Ok(self.local_id(index)),
+            None => self.used_constant(value),
         }
+    }
+
+    fn used_constant(&mut self, value: Value) -> Result<Id> {
         let written = self.constant(value)?;
         if written.mentions_symbols {
             self.function.summary.mention(value);
@@ -118,7 +122,7 @@ impl Emitter<'_> {
         };
         let ty = self.ty(ty)?;
         written.id = self.writer.new_id();
-        words.insert_from_slice(0, &[ty, written.id]);
+        words.splice(..0, [ty, written.id]);
         self.write(Section::Declarations, instruction, &words)?;
         if let ConstantKind::Expression { attributes, .. } = kind {
             self.decorate_listed(written.id, Subject::Constant(instruction), attributes)?;

@@ -10,13 +10,12 @@ mod types;
 pub(crate) mod validation;
 mod writer;
 
-use rspirv::binary::Assemble;
 use rustc_hash::FxHashMap;
 use spirula_core::{Context, Function, Module, Name, Result, Value};
 use spirula_llvm::DataLayout;
 use spirula_passes::Session;
 use spirula_passes::requirements::{Origin, Requirements, Resolution};
-use spirula_spv::grammar::InstructionSet;
+use spirula_spv::grammar::{InstructionSet, MAGIC_NUMBER};
 use spirula_spv::{self as spv, Target, addressing_model, capability, memory_model};
 
 use self::constants::WrittenConstant;
@@ -66,7 +65,7 @@ impl<'a> Emitter<'a> {
             module,
             session,
             target: session.target,
-            writer: Writer::new(),
+            writer: Writer::new(module),
             requirements: Requirements::new(session.target),
             types: Vec::new(),
             unique_types: FxHashMap::default(),
@@ -135,10 +134,8 @@ impl<'a> Emitter<'a> {
             ))
             .with_help("split it into several modules"));
         }
-        let mut header = rspirv::dr::ModuleHeader::new(bound);
-        header.set_version(1, resolution.version.minor());
         // No tool number is registered for spirula, and 0 stands for that.
-        header.generator = 0;
-        Ok((self.writer.join(header.assemble()), resolution))
+        let header = [MAGIC_NUMBER, 1 << 16 | u32::from(resolution.version.minor()) << 8, 0, bound, 0];
+        Ok((self.writer.join(&header), resolution))
     }
 }

@@ -7,7 +7,7 @@ use spirula_spv::grammar::{Enumerant, Enumeration, OperandCursor, OperandKind};
 use super::Emitter;
 use super::writer::{Section, string_words};
 
-pub(super) type Words = SmallVec<[u32; 16]>;
+pub(super) type Words = Vec<u32>;
 
 fn too_many() -> Error {
     Error::invalid("there are more operands than the instruction takes")
@@ -105,7 +105,7 @@ impl Emitter<'_> {
     pub(super) fn listed_words(&mut self, kind: OpKind, first: &[u32], items: &[Attribute]) -> Result<(Words, bool)> {
         let mut cursor = OperandCursor::new(self.encoding(kind)?.instruction.operands);
         first.iter().try_for_each(|_| cursor.advance().map(drop).ok_or_else(too_many))?;
-        let mut words = Words::from_slice(first);
+        let mut words = first.to_vec();
         let has_ids = self.push_listed(cursor, items, &mut words).map_err(|error| {
             error.at_instruction(format!("Op{}", self.cx.info(kind).name().trim_start_matches("spv.")))
         })?;

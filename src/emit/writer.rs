@@ -1,8 +1,6 @@
 //! The sections of a module, and the one place where words are put into them.
 
-use rspirv::binary::Assemble;
-use rspirv::dr;
-use spirula_core::{Error, OpKind, Result};
+use spirula_core::{Body, Error, Module, OpKind, Result};
 use spirula_passes::requirements::Requirements;
 use spirula_spv::grammar::{Instruction, InstructionSet};
 use spirula_spv::{self as spv, capability};
@@ -13,6 +11,9 @@ pub(super) type Id = u32;
 
 /// The words of the longest instruction, after its first.
 const MOST_OPERANDS: usize = 65_534;
+
+/// Few functions need more words than this for each operation.
+const USUAL_WORDS: usize = 7;
 
 /// The instructions that can go on in another, which holds nothing but further members.
 const CONTINUATIONS: &[(OpKind, OpKind)] = &[
@@ -44,7 +45,8 @@ pub(super) struct Encoding {
     pub(super) instruction: &'static Instruction,
     pub(super) has_only_ids: bool,
     pub(super) depends_on_operands: bool,
-    class: &'static rspirv::grammar::Instruction<'static>,
+    /// That of `OpExtInst` for an extended instruction.
+    opcode: u32,
 }
 
 pub(super) struct Writer {
@@ -52,14 +54,14 @@ pub(super) struct Writer {
     last_id: Id,
     /// By instruction set and index.
     encodings: [Vec<Option<Encoding>>; 3],
-    /// rspirv searches its grammar for each instruction that it makes, so one is reused.
-    scratch: dr::Instruction,
 }
 
 impl Writer {
-    pub(super) fn new() -> Writer {
-        let scratch = dr::Instruction::new(rspirv::spirv::Op::Nop, None, None, Vec::new());
-        Writer { sections: Default::default(), last_id: 0, encodings: Default::default(), scratch }
+    pub(super) fn new(module: &Module) -> Writer {
+        let mut writer = Writer { sections: Default::default(), last_id: 0, encodings: Default::default() };
+        let ops: usize = module.functions().iter().filter_map(|f| f.body.as_ref()).map(Body::op_count).sum();
+        writer.sections[Section::Functions as usize].reserve(USUAL_WORDS * ops);
+        writer
     }
 
     #[inline]
@@ -70,15 +72,16 @@ impl Writer {
 
     #[inline]
     fn put(&mut self, section: Section, encoding: &Encoding, words: &[u32]) {
-        self.scratch.class = encoding.class;
-        self.scratch.operands.clear();
-        self.scratch.operands.extend(words.iter().map(|&word| dr::Operand::LiteralBit32(word)));
-        self.scratch.assemble_into(&mut self.sections[section as usize]);
+        let section = &mut self.sections[section as usize];
+        section.push((words.len() as u32 + 1) << 16 | encoding.opcode);
+        // For so few, a loop is quicker than a call to `memcpy`.
+        words.iter().for_each(|&word| section.push(word));
     }
 
-    pub(super) fn join(self, mut words: Vec<u32>) -> Vec<u32> {
-        words.reserve(self.sections.iter().map(Vec::len).sum());
-        self.sections.into_iter().for_each(|section| words.extend(section));
+    /// The functions are most of a module, so the rest moves into their buffer.
+    pub(super) fn join(self, header: &[u32]) -> Vec<u32> {
+        let [earlier @ .., mut words] = self.sections;
+        words.splice(..0, [header, &earlier.concat()].concat());
         words
     }
 }
@@ -103,9 +106,7 @@ impl Emitter<'_> {
             )));
         };
         self.requirements.instruction(set, instruction)?;
-        let opcode =
-            if set == InstructionSet::Core { instruction.opcode.into() } else { rspirv::spirv::Op::ExtInst as u32 };
-        let class = rspirv::grammar::INSTRUCTION_TABLE.lookup_opcode(opcode);
+        let carrier = Instruction::of(spv::ExtInst).filter(|_| set != InstructionSet::Core);
         let encoding = Encoding {
             set,
             instruction,
@@ -114,7 +115,7 @@ impl Emitter<'_> {
                 .iter()
                 .all(|operand| matches!(operand.kind, spv::grammar::OperandKind::Id)),
             depends_on_operands: Requirements::depends_on_operands(kind),
-            class: class.ok_or_else(|| Error::unsupported(format!("`{name}` is newer than the assembler")))?,
+            opcode: carrier.map_or(instruction, |(_, carrier)| carrier).opcode.into(),
         };
         let known = &mut self.writer.encodings[InstructionSet::ALL.iter().position(|&each| each == set).unwrap_or(0)];
         known.resize(known.len().max(kind.index() + 1), None);
@@ -172,5 +173,7 @@ pub(super) fn string_words(text: &str) -> Result<Vec<u32>> {
     if text.contains('\0') {
         return Err(Error::unsupported(format!("{text:?} holds a zero byte, which would end a SPIR-V string")));
     }
-    Ok(dr::Operand::LiteralString(text.to_owned()).assemble())
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.resize((text.len() + 1).next_multiple_of(4), 0);
+    Ok(bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect())
 }

@@ -3,9 +3,8 @@
 use rustc_hash::FxHashMap;
 use spirula_core::{Error, ErrorKind, OpKind, Place, Result};
 use spirula_spv as spv;
-use spv::grammar::{self, Enumeration, InstructionSet, OperandCursor, OperandKind};
+use spv::grammar::{self, Enumeration, InstructionSet, MAGIC_NUMBER, OperandCursor, OperandKind};
 
-const MAGIC: u32 = 0x0723_0203;
 const HEADER_WORDS: usize = 5;
 
 /// A module's words in the host's byte order, with a whole header.
@@ -18,10 +17,10 @@ impl<'a> Binary<'a> {
     pub(super) fn new(name: &'a str, bytes: &[u8]) -> Result<Binary<'a>> {
         let (chunks, rest) = bytes.as_chunks::<4>();
         let mut binary = Binary { name, words: chunks.iter().map(|&chunk| u32::from_le_bytes(chunk)).collect() };
-        if binary.words.first() == Some(&MAGIC.swap_bytes()) {
+        if binary.words.first() == Some(&MAGIC_NUMBER.swap_bytes()) {
             binary.words.iter_mut().for_each(|word| *word = word.swap_bytes());
         }
-        let (offset, fault) = if binary.words.first() != Some(&MAGIC) {
+        let (offset, fault) = if binary.words.first() != Some(&MAGIC_NUMBER) {
             (0, "this is not a SPIR-V binary: it lacks the magic number")
         } else if !rest.is_empty() {
             (chunks.len(), "the file ends inside a word")

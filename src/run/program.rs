@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use spirula_core::Module;
+use spirula_spv::grammar::MAGIC_NUMBER;
 
 use super::device::{Bound, Host};
 use super::interpreted::Interpreted;
@@ -17,8 +18,6 @@ const FIRST_LOWERING: &str = "prepare";
 
 /// After this pass every image has its type, and no kernel has lost its parameters yet.
 const DESCRIBED_AFTER: &str = "builtins";
-
-const MAGIC_NUMBER: u32 = 0x0723_0203;
 
 /// A module that is ready to run on one device. It can be reused, and shared between threads.
 ///

@@ -108,6 +108,7 @@ impl Context {
     }
 
     /// The items of a list; none for any other attribute.
+    #[inline]
     pub fn items(&self, array: Attribute) -> &[Attribute] {
         match self.attribute_kind(array) {
             AttributeKind::Array(items) => items,
@@ -116,6 +117,7 @@ impl Context {
     }
 
     /// The number in `attribute`.
+    #[inline]
     pub fn as_int(&self, attribute: Attribute) -> Option<i64> {
         match self.attribute_kind(attribute) {
             AttributeKind::Int(number) => Some(number),
@@ -124,6 +126,7 @@ impl Context {
     }
 
     /// The text in `attribute`.
+    #[inline]
     pub fn as_str(&self, attribute: Attribute) -> Option<&str> {
         match self.attribute_kind(attribute) {
             AttributeKind::Str(text) => Some(text),
@@ -132,6 +135,7 @@ impl Context {
     }
 
     /// The type in `attribute`.
+    #[inline]
     pub fn as_type(&self, attribute: Attribute) -> Option<Type> {
         match self.attribute_kind(attribute) {
             AttributeKind::Type(ty) => Some(ty),
@@ -149,21 +153,25 @@ impl Context {
     }
 
     /// The entry `key`, if it is a number.
+    #[inline]
     pub fn get_int(&self, dictionary: Attribute, key: &str) -> Option<i64> {
         self.as_int(self.get(dictionary, key)?)
     }
 
     /// The entry `key`, if it is text.
+    #[inline]
     pub fn get_str(&self, dictionary: Attribute, key: &str) -> Option<&str> {
         self.as_str(self.get(dictionary, key)?)
     }
 
     /// The entry `key`, if it is a type.
+    #[inline]
     pub fn get_type(&self, dictionary: Attribute, key: &str) -> Option<Type> {
         self.as_type(self.get(dictionary, key)?)
     }
 
     /// The items of the entry `key`; none if it is absent.
+    #[inline]
     pub fn get_items(&self, dictionary: Attribute, key: &str) -> &[Attribute] {
         self.get(dictionary, key).map_or(&[], |array| self.items(array))
     }

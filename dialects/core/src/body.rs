@@ -120,7 +120,8 @@ impl Body {
             flags: Flags::empty(),
         });
         self.locations.push(location);
-        self.operands.extend_from_slice(operands);
+        // For so few, a loop is quicker than a call to `memcpy`.
+        operands.iter().for_each(|&operand| self.operands.push(operand));
         self.values.extend(results.iter().map(|&ty| ValueRecord { ty, definition: Definition::Result(op) }));
         op
     }
@@ -259,7 +260,7 @@ impl Body {
     /// The edges of `op`. Only a terminator's carry control; others merely name blocks, as a merge instruction does.
     #[inline]
     pub fn edges(&self, op: Op) -> &[Edge] {
-        &self.links[self.ops[op.index()].links as usize].edges
+        self.links(op).map_or(&[], |links| &links.edges)
     }
 
     /// The edges of `op`, to change in place.
@@ -276,7 +277,7 @@ impl Body {
     /// The regions nested in `op`.
     #[inline]
     pub fn regions(&self, op: Op) -> &[Region] {
-        &self.links[self.ops[op.index()].links as usize].regions
+        self.links(op).map_or(&[], |links| &links.regions)
     }
 
     /// Nests a new, empty region in `op`.
@@ -285,6 +286,12 @@ impl Body {
         self.regions.push(Vec::new());
         self.own_links(op).regions.push(region);
         region
+    }
+
+    #[inline]
+    fn links(&self, op: Op) -> Option<&Links> {
+        let index = self.ops[op.index()].links as usize;
+        (index != 0).then(|| &self.links[index])
     }
 
     fn own_links(&mut self, op: Op) -> &mut Links {
@@ -309,12 +316,18 @@ impl Body {
         self.values.iter().map(|record| record.ty)
     }
 
+    /// What all operations use, in no order, with removed ones and stale operands: a quick way to skip a pass.
+    pub fn used_values(&self) -> impl Iterator<Item = Value> {
+        let arguments = self.links.iter().flat_map(|links| &links.edges).flat_map(|edge| &edge.arguments);
+        self.operands.iter().chain(arguments).copied()
+    }
+
     /// The type of a value of this body, or of a constant.
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, cx: &Context, value: Value) -> Type {
-        match cx.constant(value) {
-            Some(constant) => constant.ty,
-            None => self.values[value.0 as usize].ty,
+        match value.local_index() {
+            Some(index) => self.values[index].ty,
+            None => cx.type_of_constant(value),
         }
     }
 

@@ -45,6 +45,14 @@ pub enum ConstantKind<'a> {
     Poison,
 }
 
+impl ConstantKind<'_> {
+    /// The constant that has this content and the position `index` in the table.
+    fn handle(self, index: u32) -> Value {
+        let is_compound = matches!(self, Self::Composite(_) | Self::Address(_) | Self::Expression { .. });
+        Value(Value::CONSTANT | if is_compound { Value::COMPOUND } else { 0 } | index)
+    }
+}
+
 impl Context {
     /// Interns a constant as it is given. The other constructors bring it into the form that [`ConstantKind`] asks.
     pub fn intern_constant(&self, ty: Type, kind: ConstantKind<'_>) -> Value {
@@ -71,7 +79,12 @@ impl Context {
                 tables.constants.insert(Constant { ty, kind })
             })
         });
-        Value(Value::CONSTANT | index)
+        kind.handle(index)
+    }
+
+    /// Every constant of the table, each after those inside it.
+    pub(crate) fn all_constants(&self) -> Vec<Value> {
+        self.tables(|tables| tables.constants.items().map(|(index, constant)| constant.kind.handle(index)).collect())
     }
 
     /// The constant that `value` is, if it is one.
@@ -83,8 +96,13 @@ impl Context {
         } else if value.0 & Value::INLINE != 0 {
             Some(Constant { ty: Type::I32, kind: ConstantKind::Bits(payload.into()) })
         } else {
-            Some(self.tables(|tables| tables.constants.get(payload)))
+            Some(self.tables(|tables| tables.constants.get(payload & !Value::COMPOUND)))
         }
+    }
+
+    #[inline]
+    pub(crate) fn type_of_constant(&self, value: Value) -> Type {
+        self.constant(value).map_or(Type::VOID, |constant| constant.ty)
     }
 
     /// The content of `value`, if it is a constant.
@@ -193,9 +211,11 @@ impl Context {
     }
 
     /// The signed value of an integer constant of at most 64 bits.
+    #[inline]
     pub fn signed_bits(&self, value: Value) -> Option<i64> {
-        let unused = 64u32.checked_sub(self.int_width(self.constant(value)?.ty)?)?;
-        Some((self.bits(value)? << unused) as i64 >> unused)
+        let Constant { ty, kind: ConstantKind::Bits(bits) } = self.constant(value)? else { return None };
+        let unused = 64u32.checked_sub(self.int_width(ty)?)?;
+        Some((bits << unused) as i64 >> unused)
     }
 
     /// The bits of a scalar constant of any width.
@@ -212,7 +232,7 @@ impl Context {
     /// The symbol whose address `value` is.
     #[inline]
     pub fn symbol(&self, value: Value) -> Option<Name> {
-        match self.constant_kind(value)? {
+        match self.constant_kind(value.is_compound().then_some(value)?)? {
             ConstantKind::Address(name) => Some(name),
             _ => None,
         }

@@ -29,8 +29,8 @@ impl<T: Copy + Eq + Hash> Interner<T> {
         self.items[index as usize]
     }
 
-    pub(crate) fn indices(&self) -> impl Iterator<Item = u32> {
-        self.items.iter().map(|(index, _)| index as u32)
+    pub(crate) fn items(&self) -> impl Iterator<Item = (u32, T)> {
+        self.items.iter().map(|(index, &item)| (index as u32, item))
     }
 
     /// Looks an item up through `lookup`, which can compare it with a key that borrows from the caller.

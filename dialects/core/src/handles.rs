@@ -26,8 +26,6 @@ handles! {
     Block;
     /// A list of blocks: a function's own, or one nested in an operation.
     Region;
-    /// An interned type.
-    Type;
     /// An interned attribute.
     Attribute;
     /// An interned symbol or file name.
@@ -41,6 +39,21 @@ impl Location {
     pub const UNKNOWN: Location = Location(0);
 }
 
+/// An interned type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Type(pub(crate) u32);
+
+impl Type {
+    /// Marks pointers, which passes ask about for nearly every operand.
+    pub(crate) const POINTER: u32 = 1 << 31;
+
+    /// The handle's position in its table, for dense side tables.
+    #[inline]
+    pub fn index(self) -> usize {
+        (self.0 & !Self::POINTER) as usize
+    }
+}
+
 /// An operand: a result or block argument of a [`Body`](crate::Body), or a constant of the
 /// [`Context`](crate::Context). Equal constants are equal values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,6 +63,8 @@ impl Value {
     pub(crate) const CONSTANT: u32 = 1 << 31;
     /// Small `i32` constants live in the handle itself.
     pub(crate) const INLINE: u32 = 1 << 30;
+    /// Marks the other constants that refer to something: addresses, composites and expressions.
+    pub(crate) const COMPOUND: u32 = 1 << 29;
 
     /// The `i32` constant `number`, which needs no context. SPIR-V's literal operands are such constants.
     #[inline]
@@ -61,6 +76,12 @@ impl Value {
     #[inline]
     pub fn is_constant(self) -> bool {
         self.0 & Self::CONSTANT != 0
+    }
+
+    /// Whether this is a constant that refers to something: an address, a composite or an expression.
+    #[inline]
+    pub fn is_compound(self) -> bool {
+        self.0 & (Self::CONSTANT | Self::INLINE | Self::COMPOUND) == Self::CONSTANT | Self::COMPOUND
     }
 
     /// The position of a result or block argument in its body's table; `None` for a constant.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::{Context, Error, Result, Type, TypeKind, Value};
+use crate::{Context, Error, Result, Type, TypeKind};
 
 /// The widest integer type, in bits.
 pub const INTEGER_WIDTH: u32 = 8192;
@@ -24,7 +24,7 @@ pub fn check(cx: &Context) -> Result<()> {
     let too_deep = |what: &str| Error::limit(format!("{what} are nested more than {NESTING} deep"));
     // Whatever is inside a type or constant was interned before it, so one sweep finds every depth.
     let mut depths = FxHashMap::default();
-    for ty in cx.tables(|tables| tables.types.indices().map(Type).collect::<Vec<_>>()) {
+    for ty in cx.all_types() {
         check_type(cx, cx.type_kind(ty))?;
         let mut depth = 0;
         cx.map_member_types(ty, |member| {
@@ -37,8 +37,7 @@ pub fn check(cx: &Context) -> Result<()> {
         depths.insert(ty, depth);
     }
     let mut depths = FxHashMap::default();
-    for index in cx.tables(|tables| tables.constants.indices().collect::<Vec<_>>()) {
-        let value = Value(Value::CONSTANT | index);
+    for value in cx.all_constants() {
         match cx.constant_operands(value).iter().map(|operand| depths.get(operand).map_or(1, |inner| inner + 1)).max() {
             Some(depth) if depth > NESTING => return Err(too_deep("constants")),
             Some(depth) => depths.insert(value, depth),

@@ -99,12 +99,19 @@ pub enum TypeKind<'a> {
     Dialect(&'a str, &'a [Attribute]),
 }
 
+impl TypeKind<'_> {
+    /// The type that has this kind and the position `index` in the table.
+    const fn handle(self, index: u32) -> Type {
+        Type(if matches!(self, Self::Pointer(_) | Self::TypedPointer(..)) { index | Type::POINTER } else { index })
+    }
+}
+
 macro_rules! predefined {
     ($($index:literal $name:ident = $kind:expr, $doc:literal;)*) => {
         pub(crate) const PREDEFINED: [TypeKind<'static>; [$($index),*].len()] = [$($kind),*];
 
         impl Type {
-            $(#[doc = $doc] pub const $name: Type = Type($index);)*
+            $(#[doc = $doc] pub const $name: Type = $kind.handle($index);)*
         }
     };
 }
@@ -126,7 +133,7 @@ impl Context {
     /// Interns a type.
     pub fn intern_type(&self, kind: TypeKind<'_>) -> Type {
         let found = self.tables(|tables| tables.types.find(|types| types.get(&kind).copied()));
-        Type(found.unwrap_or_else(|| {
+        kind.handle(found.unwrap_or_else(|| {
             self.with_arena(|arena, tables| {
                 tables.types.insert(match kind {
                     TypeKind::Void => TypeKind::Void,
@@ -153,12 +160,17 @@ impl Context {
     /// What `ty` is.
     #[inline]
     pub fn type_kind(&self, ty: Type) -> TypeKind<'_> {
-        self.tables(|tables| tables.types.get(ty.0))
+        self.tables(|tables| tables.types.get(ty.index() as u32))
+    }
+
+    /// Every type, each after those inside it.
+    pub(crate) fn all_types(&self) -> Vec<Type> {
+        self.tables(|tables| tables.types.items().map(|(index, kind)| kind.handle(index)).collect())
     }
 
     /// Whether any type ever interned satisfies `wanted`, in use or not: a quick way to skip a pass.
-    pub fn may_have_type(&self, mut wanted: impl FnMut(Type) -> bool) -> bool {
-        self.tables(|tables| tables.types.indices().any(|index| wanted(Type(index))))
+    pub fn may_have_type(&self, wanted: impl FnMut(Type) -> bool) -> bool {
+        self.all_types().into_iter().any(wanted)
     }
 
     /// The integer type of `width` bits.
@@ -232,9 +244,13 @@ impl Context {
     /// The width of an integer, or of the lanes of a vector of integers.
     #[inline]
     pub fn int_width(&self, ty: Type) -> Option<u32> {
-        match self.type_kind(self.scalar_type(ty)) {
-            TypeKind::Int(width) => Some(width),
-            _ => None,
+        match ty {
+            Type::I32 => Some(32),
+            Type::I64 => Some(64),
+            _ => match self.type_kind(self.scalar_type(ty)) {
+                TypeKind::Int(width) => Some(width),
+                _ => None,
+            },
         }
     }
 
@@ -255,7 +271,7 @@ impl Context {
     /// Whether `ty` is an opaque or typed pointer.
     #[inline]
     pub fn is_pointer(&self, ty: Type) -> bool {
-        matches!(self.type_kind(ty), TypeKind::Pointer(_) | TypeKind::TypedPointer(..))
+        ty.0 & Type::POINTER != 0
     }
 
     /// How many members a vector, array or struct has.

@@ -8,6 +8,9 @@ use spirula_core::{Dialect, Error, ErrorKind, OpKind};
 
 use crate::{glsl, instructions, ocl};
 
+/// The first word of every binary, which also shows its byte order.
+pub const MAGIC_NUMBER: u32 = 0x0723_0203;
+
 /// A version of SPIR-V.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
 #[serde(try_from = "String", into = "String")]

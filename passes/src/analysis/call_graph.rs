@@ -83,14 +83,14 @@ fn post_order<'a>(roots: impl IntoIterator<Item = Name>, successors: impl Fn(Nam
 impl Mentions {
     fn in_body(cx: &Context, body: &Body) -> Mentions {
         let (mut mentions, mut seen, mut called) = (Mentions::default(), FxHashSet::default(), FxHashSet::default());
-        for op in body.all_ops() {
+        for op in body.all_ops().filter(|&op| body.uses(op).any(Value::is_compound)) {
             let callee = body.operands(op).first().and_then(|&first| cx.symbol(first));
             let callee = callee.filter(|_| cx.is_call(body.kind(op)));
             if let Some(callee) = callee.filter(|&callee| called.insert(callee)) {
                 mentions.callees.push(callee);
                 mentions.all.push(callee);
             }
-            let others = body.uses(op).skip(callee.is_some().into()).filter(|value| value.is_constant());
+            let others = body.uses(op).skip(callee.is_some().into()).filter(|value| value.is_compound());
             others.for_each(|value| mentions.add(cx, value, &mut seen));
         }
         if mentions.taken.iter().any(|name| called.contains(name)) {

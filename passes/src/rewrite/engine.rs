@@ -31,9 +31,8 @@ pub(crate) struct Settings<'a> {
 }
 
 impl Settings<'_> {
-    /// Whether neither the rules' settings nor the target turn `rule` off.
     pub(crate) fn enables(&self, rule: &str) -> bool {
-        self.rewriting.is_enabled(rule) && !self.target.disabled_rules.iter().any(|name| name == rule)
+        self.rewriting.applies_for(self.target, rule)
     }
 }
 

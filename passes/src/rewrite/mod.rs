@@ -32,6 +32,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use spirula_core::{Body, Context, Dialect, Error, ErrorKind, Place, Result};
+use spirula_spv::Target;
 
 pub(crate) use alternatives::{Alternative, RuleSets, Subject};
 pub use check::{Checking, Report, Verdict};
@@ -267,8 +268,13 @@ impl Rewriting {
         self.rust_rules().map(|(name, _)| -> &str { name }).chain(self.entries().map(Entry::name))
     }
 
-    pub(crate) fn folds_constants(&self) -> bool {
-        self.is_enabled(FOLD_CONSTANTS)
+    /// Whether neither these settings nor `target` turn `rule` off.
+    pub(crate) fn applies_for(&self, target: &Target, rule: &str) -> bool {
+        self.is_enabled(rule) && !target.disabled_rules.iter().any(|name| name == rule)
+    }
+
+    pub(crate) fn folds_constants(&self, target: &Target) -> bool {
+        self.applies_for(target, FOLD_CONSTANTS)
     }
 
     pub(crate) fn is_enabled(&self, name: &str) -> bool {

@@ -13,7 +13,10 @@ pub(super) struct Folding {
 
 impl Folding {
     pub(super) fn new(module: &Module, session: &Session<'_>) -> Folding {
-        Folding { is_enabled: session.rewriting.folds_constants(), folds_floats: session.has_default_floats(module) }
+        Folding {
+            is_enabled: session.rewriting.folds_constants(session.target),
+            folds_floats: session.has_default_floats(module),
+        }
     }
 
     /// What stands for the result of `op`, if it has these `operands`. Poison is left for the device to make.

@@ -6,7 +6,7 @@ use spirula_core::{Attribute, Body, Context, Function, Global, Module, Op, Type,
 use spirula_spv::{self as spv, capability, execution_mode, scope, storage_class};
 
 use super::interface::{DESCRIPTION, signless};
-use super::memory::is_atomic;
+use crate::lower::requirements::is_atomic;
 
 /// The device feature or property, or the bit of `subgroupSupportedOperations`, that each capability needs.
 const OF_CAPABILITIES: &[(u32, &str)] = &[

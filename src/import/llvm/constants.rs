@@ -14,7 +14,10 @@ use crate::import::common::{self, Nested, check_nesting};
 impl Importer<'_> {
     #[inline]
     pub(super) fn constant(&mut self, constant: LLVMValueRef) -> Result<Value> {
-        Ok(self.nested_constant(constant, 0)?.item)
+        match self.constants.get(&constant) {
+            Some(known) => Ok(known.item),
+            None => Ok(self.nested_constant(constant, 0)?.item),
+        }
     }
 
     fn nested_constant(&mut self, constant: LLVMValueRef, depth: usize) -> Result<Nested<Value>> {

@@ -302,6 +302,11 @@ impl Importer<'_> {
 
     #[inline]
     fn dictionary(&mut self, key: DictionaryKey) -> Attribute {
+        self.dictionaries.get(&key).copied().unwrap_or_else(|| self.new_dictionary(key))
+    }
+
+    #[cold]
+    fn new_dictionary(&mut self, key: DictionaryKey) -> Attribute {
         let cx = self.cx;
         // The C API gives the largest alignment, 2³², as 0.
         let aligned = |align: u32| ("align", cx.int_attribute(if align == 0 { 1i64 << 32 } else { align.into() }));

@@ -1,7 +1,7 @@
 //! What the code looks like: its size, the forms that costs choose, and what is refused.
 
 use spirula::passes::rewrite::Rewriting;
-use spirula::{Compiler, ErrorKind, NoteKind, Target};
+use spirula::{Compiler, ErrorKind, Target};
 
 use super::{ANY_WIDTH, with_32_bit_limbs, without};
 use crate::support::{Assembly, HEADER, Launch, allowing, clang, compile, compile_for, refusal, run};

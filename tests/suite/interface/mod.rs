@@ -10,10 +10,6 @@ use spirula::Target;
 
 use crate::support::{self, Assembly, HEADER};
 
-fn assembly(target: &Target, text: &str) -> Assembly {
-    Assembly::of(&support::compile_for(target, format!("{HEADER}{text}")))
-}
-
 fn refusal(target: &Target, text: &str) -> String {
     support::refusal(target, format!("{HEADER}{text}")).to_string()
 }

@@ -1,4 +1,4 @@
-use super::{LOAD_PAIR, compile, kernel, outputs, refusal, store_all};
+use super::{LOAD_PAIR, compile, kernel, outputs, store_all};
 use crate::support::{self, Assembly, Launch};
 
 #[test]

@@ -2,7 +2,7 @@
 
 use spirula::{Compiler, Target};
 
-use super::{LOAD_PAIR, compile, kernel, on_every_device, outputs, refusal, store_all};
+use super::{LOAD_PAIR, compile, kernel, on_every_device, outputs, store_all};
 use crate::support::{self, Assembly, HEADER, Launch};
 
 /// Each gives a `%p` that a driver can see to be poison or undefined once it has inlined the calls.

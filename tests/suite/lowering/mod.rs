@@ -19,10 +19,6 @@ fn compile(text: &str) -> Output {
     support::compile(format!("{HEADER}{text}"))
 }
 
-fn refusal(text: &str) -> String {
-    support::refusal(&Target::default(), format!("{HEADER}{text}")).to_string()
-}
-
 /// A kernel `k(in, out)` with `body`.
 fn kernel(body: &str) -> String {
     format!("define spir_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) {{\n{body}\nret void\n}}\n")

@@ -1,5 +1,5 @@
 use super::{LOAD_PAIR, compile, kernel, outputs, store_all};
-use crate::support::{self, Assembly, HEADER};
+use crate::support::{self, HEADER};
 
 type Row<T> = (&'static str, fn(T, T) -> bool);
 

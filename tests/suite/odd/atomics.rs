@@ -1,8 +1,8 @@
 use spirula::Target;
 
 use super::cases::Cases;
-use super::{kernel, lacking};
-use crate::support::{Assembly, Launch, allowing, compile, compile_for, refusal, run};
+use super::kernel;
+use crate::support::{Launch, compile, run};
 
 const INTEGER_OPERATIONS: &[&str] = &[
     "xchg",

@@ -2,7 +2,7 @@ use spirula::{ErrorKind, Target};
 
 use super::cases::Cases;
 use super::{kernel, lacking};
-use crate::support::{Argument, Assembly, HEADER, Launch, allowing, compile, compile_for, refusal, run};
+use crate::support::{Argument, HEADER, Launch, allowing, compile, refusal, run};
 
 fn targets() -> [Target; 5] {
     let native = allowing("+SPV_INTEL_arbitrary_precision_integers");

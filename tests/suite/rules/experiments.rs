@@ -160,6 +160,9 @@ fn a_target_may_prefer_a_rule_or_turn_it_off() {
     let scale = kernel("i32", "%r = mul i32 %a, 9", &["r"]);
     assert!(!compile("preferred-rules = ['unheard-of', 'times-nine']", &[], &scale).has("OpIMul"));
     assert!(compile("disabled-rules = ['times-nine']", &[("spv.IMul", 100)], &scale).has("OpIMul"));
+    let sum = kernel("i32", "%r = add i32 20, 22", &["r"]);
+    assert!(!compile("", &[], &sum).has("OpIAdd"));
+    assert!(compile("disabled-rules = ['fold-constants', 'known-bits']", &[], &sum).has("OpIAdd"));
     let muladd = kernel("float", "%r = call float @llvm.fmuladd.f32(float %a, float %b, float %c)", &["r"]);
     assert!(compile("preferred-rules = ['fma-opencl']", &[], &muladd).has("OpExtInst fma"));
     assert!(compile("preferred-rules = ['muladd-split']", &[], &muladd).has("OpFMul"));

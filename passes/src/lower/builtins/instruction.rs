@@ -9,6 +9,7 @@ use spirula_spv::{self as spv, memory_access, ocl};
 
 use super::call::{Call, Lowered};
 use super::{arithmetic, handles};
+use crate::lower::requirements::is_atomic;
 
 /// Whether the result of `kind` is a boolean, where a builtin may return an integer.
 #[rustfmt::skip]
@@ -88,6 +89,7 @@ impl Call<'_, '_> {
         let decorations = cx.get(self.builder.body.attributes(self.op), "spv.decorations");
         let mut entries: SmallVec<[_; 3]> = decorations.map(|list| ("spv.decorations", list)).into_iter().collect();
         let is_pointer = |value| cx.is_pointer(self.type_of(value));
+        // An atomic's pointee is the type of its value, so it goes unsaid.
         if !is_atomic(kind) && operands.iter().any(|&operand| is_pointer(operand)) {
             let pointee = |(position, &operand): (usize, &Value)| {
                 let is_function = cx.symbol(operand).is_some_and(|name| self.module.function(name).is_some());
@@ -221,19 +223,6 @@ impl Call<'_, '_> {
 fn component(cx: &Context, matrix: Type) -> Option<Type> {
     let TypeKind::Dialect(_, &[component, ..]) = cx.type_kind(matrix) else { return None };
     cx.as_type(component)
-}
-
-/// An atomic's pointee is the type of its value, so it goes unsaid.
-#[rustfmt::skip]
-#[allow(non_upper_case_globals)]
-pub(crate) fn is_atomic(kind: OpKind) -> bool {
-    use spv::*;
-    matches!(
-        kind,
-        AtomicLoad | AtomicStore | AtomicExchange | AtomicCompareExchange | AtomicIIncrement | AtomicIDecrement
-            | AtomicIAdd | AtomicISub | AtomicSMin | AtomicUMin | AtomicSMax | AtomicUMax | AtomicAnd | AtomicOr
-            | AtomicXor | AtomicFlagTestAndSet | AtomicFlagClear | AtomicFAddEXT | AtomicFMinEXT | AtomicFMaxEXT
-    )
 }
 
 /// Whether `kind` is an extended instruction whose result is void.

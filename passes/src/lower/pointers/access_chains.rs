@@ -78,8 +78,10 @@ impl Rewriter<'_> {
     /// An index of a width that the target has, and that addresses can hold.
     fn legal_index(&self, builder: &mut Builder<'_>, index: Value) -> Value {
         let (cx, ty, size_type) = (builder.cx, builder.type_of(index), self.layout.size_type());
+        if ty == size_type || ty == Type::I32 {
+            return index;
+        }
         match (ty, cx.signed_bits(index)) {
-            _ if ty == size_type || ty == Type::I32 => index,
             (_, Some(number)) => cx.signed_int(size_type, number),
             (Type::BOOL, _) => {
                 builder.op(spv::Select, size_type, &[index, cx.signed_int(size_type, -1), cx.zero(size_type)])

@@ -94,12 +94,16 @@ impl Inference<'_, '_> {
 
     fn visit(&mut self, body: &Body, op: Op) -> Result<()> {
         let (cx, kind, operands) = (self.cx, body.kind(op), body.operands(op));
-        let result = body.result(op).filter(|_| self.types.is_pointer(body.result_type(op)));
-        match kind {
-            llvm::GetElementPtr => return self.visit_step(body, op),
-            spv::FunctionCall => {
+        let result = body.result(op).filter(|_| self.cx.is_pointer(body.result_type(op)));
+        match (kind, operands) {
+            (llvm::GetElementPtr, _) => return self.visit_step(body, op),
+            (spv::FunctionCall, _) => {
                 self.visit_call(operands, result);
                 return Ok(());
+            }
+            (llvm::Load, &[address]) if result.is_none() => return self.want_data(address, body.result_type(op)),
+            (llvm::Store, &[address, value]) if !cx.is_pointer(body.type_of(cx, value)) => {
+                return self.want_data(address, body.type_of(cx, value));
             }
             _ => {}
         }
@@ -115,7 +119,7 @@ impl Inference<'_, '_> {
             }
         }
         for (index, &operand) in operands.iter().enumerate() {
-            if !self.types.is_pointer(body.type_of(cx, operand)) {
+            if !self.cx.is_pointer(body.type_of(cx, operand)) {
                 continue;
             }
             let wanted = match (kind, uses::need(cx, body, op, index)) {
@@ -125,7 +129,7 @@ impl Inference<'_, '_> {
                 (_, Need::Pointee(pointee)) => self.open_pointee(pointee)?,
                 (_, Need::SameAs(other)) => Pointee::Link(self.node(other)),
                 (_, Need::Holds(value)) => match body.type_of(cx, value) {
-                    ty if self.types.is_pointer(ty) => Pointee::Pointer(self.types.storage(ty)?, self.node(value)),
+                    ty if self.cx.is_pointer(ty) => Pointee::Pointer(self.types.storage(ty)?, self.node(value)),
                     ty => Pointee::Known(self.types.convert(ty)?),
                 },
             };
@@ -133,11 +137,21 @@ impl Inference<'_, '_> {
         }
         for edge in body.edges(op) {
             for (&argument, &value) in body.arguments(edge.target).iter().zip(&edge.arguments) {
-                if self.types.is_pointer(body.type_of(cx, argument)) {
+                if self.cx.is_pointer(body.type_of(cx, argument)) {
                     let argument = self.node(argument);
                     self.want(value, Pointee::Link(argument));
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// Asks that `address` point to a `ty`, which is no pointer.
+    #[inline]
+    fn want_data(&mut self, address: Value, ty: Type) -> Result<()> {
+        let (pointee, node) = (self.types.convert(ty)?, self.node(address));
+        if let open @ Pointee::Unknown = &mut self.nodes[self.classes.root(node)] {
+            *open = Pointee::Known(pointee);
         }
         Ok(())
     }
@@ -221,6 +235,7 @@ impl Inference<'_, '_> {
         self.classes.add(1)
     }
 
+    #[inline]
     fn node(&mut self, value: Value) -> usize {
         value.local_index().unwrap_or_else(|| {
             let global = self.cx.symbol(value).and_then(|name| self.module.global(name));
@@ -269,7 +284,7 @@ impl Inference<'_, '_> {
 
     #[inline]
     fn chosen_type(&mut self, ty: Type, node: usize) -> Result<Type> {
-        if self.types.is_pointer(ty) && self.types.pointee(ty).is_none() {
+        if self.cx.is_pointer(ty) && self.types.pointee(ty).is_none() {
             let pointee = self.pointee(node, DEPTH);
             self.types.pointer_to(ty, pointee)
         } else {

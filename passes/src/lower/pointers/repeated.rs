@@ -7,7 +7,7 @@ use spirula_llvm as llvm;
 use spirula_spv as spv;
 
 use crate::analysis::{Slots, Uses};
-use crate::lower::builtins::instruction::is_atomic;
+use crate::lower::requirements::is_atomic;
 
 /// A value that may be the address.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -57,6 +57,9 @@ impl Rewriter<'_> {
         match (kind, builder.body.operands(op)) {
             (llvm::GetElementPtr, _) => return self.access_chain(builder, op),
             (llvm::Alloca, _) => return Ok(self.variable(builder, op)),
+            (llvm::Load, &[address]) if self.points_to(builder, address, builder.body.result_type(op)) => {
+                return Ok(self.memory_access(builder, op, spv::Load));
+            }
             (spv::Bitcast, &[pointer]) if cx.is_pointer(builder.type_of(pointer)) => {
                 if let Some(pointee) = self.constants.types.pointee(builder.body.result_type(op)) {
                     return self.cast(builder, pointer, pointee).map(Rewrite::Replace);
@@ -64,11 +67,11 @@ impl Rewriter<'_> {
             }
             _ => {}
         }
-        let mut has_pointers = self.constants.types.is_pointer(builder.body.result_type(op));
+        let mut has_pointers = cx.is_pointer(builder.body.result_type(op));
         // Backwards, so that a stored value has its type before its address is cast.
         for index in (0..builder.body.operands(op).len()).rev() {
             let operand = builder.body.operands(op)[index];
-            builder.body.operands_mut(op)[index] = if self.constants.types.is_pointer(builder.type_of(operand)) {
+            builder.body.operands_mut(op)[index] = if cx.is_pointer(builder.type_of(operand)) {
                 has_pointers = true;
                 self.pointer_operand(builder, op, index)?
             } else {
@@ -90,6 +93,12 @@ impl Rewriter<'_> {
             }
             _ => Rewrite::Keep,
         })
+    }
+
+    /// Whether `pointer` is a value of the function that needs no cast to point to a `pointee`.
+    #[inline]
+    fn points_to(&self, builder: &Builder<'_>, pointer: Value, pointee: Type) -> bool {
+        !pointer.is_constant() && self.constants.types.pointee(builder.type_of(pointer)) == Some(pointee)
     }
 
     fn pointer_operand(&mut self, builder: &mut Builder<'_>, op: Op, index: usize) -> Result<Value> {

@@ -31,9 +31,10 @@ impl<'a> Types<'a> {
     /// `ty`, with each opaque pointer in it pointing to the default.
     #[inline]
     pub(super) fn convert(&mut self, ty: Type) -> Result<Type> {
-        if is_predefined_number(ty) {
-            return Ok(ty);
-        }
+        if is_predefined_number(ty) { Ok(ty) } else { self.convert_other(ty) }
+    }
+
+    fn convert_other(&mut self, ty: Type) -> Result<Type> {
         if let Some(&known) = self.converted.get(&ty) {
             return Ok(known);
         }
@@ -78,11 +79,6 @@ impl<'a> Types<'a> {
             TypeKind::TypedPointer(_, pointee) => Some(pointee),
             _ => None,
         }
-    }
-
-    #[inline]
-    pub(super) fn is_pointer(&self, ty: Type) -> bool {
-        !is_predefined_number(ty) && self.cx.is_pointer(ty)
     }
 }
 

@@ -4,6 +4,8 @@ use spirula_core::{Body, Context, Op, OpKind, Type, Value};
 use spirula_llvm as llvm;
 use spirula_spv as spv;
 
+use crate::lower::requirements::is_atomic;
+
 /// What an operation asks of one pointer operand.
 pub(super) enum Need {
     /// Any pointee will do.
@@ -34,7 +36,7 @@ pub(super) fn need(cx: &Context, body: &Body, op: Op, index: usize) -> Need {
     match (kind, index) {
         (spv::AtomicStore, 0) => holds(operands.get(3).copied()),
         (spv::AtomicFlagTestAndSet | spv::AtomicFlagClear, 0) => Need::Pointee(Type::I32),
-        (_, 0) if cx.info(kind).name().starts_with("spv.Atomic") => holds(body.result(op)),
+        (_, 0) if is_atomic(kind) => holds(body.result(op)),
         (spv::CopyMemory | spv::PtrEqual | spv::PtrNotEqual | spv::PtrDiff, 1) => Need::SameAs(operands[0]),
         (spv::CompositeConstruct | spv::CompositeInsert, _) => Need::Default,
         _ if keeps_pointee(kind) => body.result(op).map_or(Need::Nothing, Need::SameAs),

@@ -16,6 +16,9 @@ pub(super) fn expand(cx: &Context, body: &mut Body) {
 /// Expands the expressions whose operations are `wanted`, and the constants that hold them.
 pub(crate) fn expand_where(cx: &Context, body: &mut Body, wanted: fn(OpKind) -> bool) {
     let mut expander = Expander { cx, wanted, holds_expression: FxHashMap::default(), expanded: FxHashMap::default() };
+    if !body.used_values().any(|value| expander.applies(value)) {
+        return;
+    }
     let users: Vec<Op> = body.all_ops().filter(|&op| body.uses(op).any(|value| expander.applies(value))).collect();
     let (Some(&entry), false) = (body.blocks(Region::ROOT).first(), users.is_empty()) else { return };
     let is_leading_variable = |&&op: &&Op| {
@@ -44,6 +47,10 @@ struct Expander<'a> {
 impl Expander<'_> {
     #[inline]
     fn applies(&mut self, value: Value) -> bool {
+        value.is_compound() && self.applies_to_compound(value)
+    }
+
+    fn applies_to_compound(&mut self, value: Value) -> bool {
         match self.cx.constant_kind(value) {
             Some(ConstantKind::Expression { kind, .. }) if (self.wanted)(kind) => true,
             Some(ConstantKind::Composite(members) | ConstantKind::Expression { operands: members, .. }) => {

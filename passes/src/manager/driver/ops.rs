@@ -53,15 +53,16 @@ fn rewrite_region(
                 rewrite_region(cx, builder.body, nested, pattern)?;
             }
             builder.location = builder.body.location(op);
-            let applied = pattern(&mut builder, op).and_then(|rewrite| match rewrite {
-                Rewrite::Keep => {
+            let applied = match pattern(&mut builder, op) {
+                Ok(Rewrite::Keep) => {
                     builder.append(op);
-                    Ok(())
+                    continue;
                 }
-                Rewrite::Replace(value) => replace_results(builder.body, op, &[value]),
-                Rewrite::ReplaceAll(values) => replace_results(builder.body, op, &values),
-                Rewrite::Erase => Ok(()),
-            });
+                Ok(Rewrite::Replace(value)) => replace_results(builder.body, op, &[value]),
+                Ok(Rewrite::ReplaceAll(values)) => replace_results(builder.body, op, &values),
+                Ok(Rewrite::Erase) => continue,
+                Err(error) => Err(error),
+            };
             applied.map_err(|error| error.at_op(cx, builder.body, op))?;
         }
     }

@@ -10,6 +10,7 @@ use spirula_spv::{self as spv, ocl, scope};
 
 use super::access::Access;
 use crate::expression::{Code, Term};
+use crate::lower::requirements::is_atomic;
 use crate::vulkan::interface::signless;
 
 /// What each read-modify-write does, for memory that only one invocation can see.
@@ -29,12 +30,6 @@ const ARITHMETIC: &[(OpKind, OpKind)] = &[
     (spv::AtomicFMinEXT, ocl::fmin),
     (spv::AtomicFMaxEXT, ocl::fmax),
 ];
-
-pub(in crate::vulkan) fn is_atomic(kind: OpKind) -> bool {
-    (spv::AtomicLoad..=spv::AtomicXor).contains(&kind)
-        || matches!(kind, spv::AtomicFlagTestAndSet | spv::AtomicFlagClear)
-        || matches!(kind, spv::AtomicFAddEXT | spv::AtomicFMinEXT | spv::AtomicFMaxEXT)
-}
 
 /// Vulkan has nothing wider than the device, and a scope must be constant.
 fn memory_scope(cx: &Context, stated: Value) -> Value {

@@ -11,9 +11,9 @@ use spirula_core::{
 use spirula_llvm::{self as llvm, DataLayout, Displacement};
 use spirula_spv as spv;
 
-use super::atomics::is_atomic;
 use super::{Memory, callee_operands, space_of};
 use crate::analysis::UnionFind;
+use crate::lower::requirements::is_atomic;
 use crate::vulkan::interface::{DEVICE_ADDRESS, SIZE};
 
 /// What is known of a class.

@@ -25,7 +25,6 @@ use rustc_hash::FxHashSet;
 use spirula_core::{Context, Module, Name, OpKind, Result, Type, TypeKind};
 use spirula_llvm::{DataLayout, space};
 
-pub(super) use self::atomics::is_atomic;
 use self::classes::Classes;
 use self::contents::Tables;
 use self::pointers::PointerLowering;

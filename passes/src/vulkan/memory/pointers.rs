@@ -8,13 +8,14 @@ use spirula_llvm::{self as llvm, DataLayout, Displacement, space};
 use spirula_spv::{self as spv, Target, memory_semantics, storage_class};
 
 use super::access::Access;
-use super::atomics::{Atomic, is_atomic, translate_barrier};
+use super::atomics::{Atomic, translate_barrier};
 use super::classes::is_cast;
 use super::dispatch::{dispatch, is_within};
 use super::regions::{Plan, accessed_type};
 use super::stand_ins::StandIns;
 use super::{Memory, callee_operands, multiplied, plus};
 use crate::expression::{Built, Code, Term};
+use crate::lower::requirements::is_atomic;
 use crate::manager::driver::{Rewrite, remove_dead_ops, rewrite_ops};
 use crate::vulkan::interface::DEVICE_ADDRESS;
 use crate::vulkan::typed_pointer;

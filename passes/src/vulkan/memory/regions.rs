@@ -7,9 +7,9 @@ use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv::{self as spv, Target};
 
 use super::access::for_each_leaf;
-use super::atomics::is_atomic;
 use super::classes::{Classes, Object};
 use super::{Memory, alignment_of, space_of};
+use crate::lower::requirements::is_atomic;
 use crate::vulkan::initializers::{Addresses, Relocatable};
 
 /// The size of the largest element type, `<4 x double>`. Every object starts at a multiple of it.

@@ -27,8 +27,8 @@ use super::{Call, open_pair};
 use crate::analysis::parallel::map_functions;
 use crate::analysis::{AddressSpaces, Memories};
 use crate::expression::{Term, access, with_code};
-use crate::lower::builtins::instruction::is_atomic;
 use crate::lower::builtins::memory_model::at_least;
+use crate::lower::requirements::is_atomic;
 use crate::lower::triples::clones::separate_callers;
 use crate::manager::Session;
 use crate::manager::driver::{Rewrite, for_each_body, remove_dead_ops, rewrite_ops};
@@ -141,7 +141,7 @@ fn is_atomic_op(cx: &Context, body: &Body, op: Op) -> bool {
     match body.kind(op) {
         llvm::Load | llvm::Store => cx.get(body.attributes(op), "ordering").is_some(),
         llvm::AtomicRmw | llvm::CmpXchg | llvm::Fence => true,
-        kind => spv::DIALECT.contains(kind) && is_atomic(kind),
+        kind => is_atomic(kind),
     }
 }
 
