@@ -40,6 +40,7 @@ pub(crate) use choice::steps_of_operation;
 pub(crate) use engine::{Engine, RuleStage, Settings, SplitPrice};
 pub(crate) use explain::Site;
 pub(crate) use form::{Form, OperandSummary, Step};
+pub(crate) use index::KindRules;
 use library::{BUILT_IN, Entry, Purpose};
 pub(crate) use procedures::HelperSource;
 pub use procedures::{Expansion, Procedure};

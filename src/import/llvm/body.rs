@@ -18,6 +18,8 @@ pub(super) struct BodyImporter<'i, 'a> {
     pub(super) operands: Vec<Value>,
     /// The parameters and instructions so far, and a stand-in for each instruction that was used before it was met.
     values: FxHashMap<LLVMValueRef, Value>,
+    /// The newest of them, which the next instruction most often uses.
+    newest: (LLVMValueRef, Value),
     blocks: FxHashMap<LLVMBasicBlockRef, Block>,
     /// An unlisted block whose arguments are the stand-ins.
     stand_ins: Option<Block>,
@@ -34,6 +36,7 @@ impl<'i, 'a> BodyImporter<'i, 'a> {
             body: Body::default(),
             operands: Vec::new(),
             values: FxHashMap::default(),
+            newest: (std::ptr::null_mut(), Value::literal(0)),
             blocks: FxHashMap::default(),
             stand_ins: None,
             phis: Vec::new(),
@@ -112,16 +115,21 @@ impl<'i, 'a> BodyImporter<'i, 'a> {
 
     #[inline]
     pub(super) fn define(&mut self, source: LLVMValueRef, value: Value) {
+        self.newest = (source, value);
         if let Some(stand_in) = self.values.insert(source, value) {
             self.body.replace(stand_in, value);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&mut self, source: LLVMValueRef) -> Result<Value> {
-        if let Some(&local) = self.values.get(&source) {
-            return Ok(local);
+        if source == self.newest.0 {
+            return Ok(self.newest.1);
         }
+        self.values.get(&source).copied().map_or_else(|| self.constant_or_stand_in(source), Ok)
+    }
+
+    fn constant_or_stand_in(&mut self, source: LLVMValueRef) -> Result<Value> {
         if unsafe { LLVMIsAInstruction(source) }.is_null() {
             return self.importer.constant(source);
         }

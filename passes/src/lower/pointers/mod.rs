@@ -18,16 +18,15 @@ mod types;
 mod uses;
 mod variables;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use spirula_core::{Body, Module, Name, Result, Type};
+use spirula_core::{Body, Module, Name, Result};
 use spirula_llvm::DataLayout;
 use spirula_spv::{self as spv, Target, decoration};
 
 use self::constants::Constants;
 use self::types::Types;
 use crate::analysis::SymbolGraph;
-use crate::analysis::parallel::is_worth_threads;
+use crate::analysis::parallel::map_by_size;
 use crate::manager::Session;
 use crate::manager::driver::for_each_body;
 
@@ -75,17 +74,12 @@ fn infer_callees_first(module: &mut Module, target: &Target, layout: &DataLayout
         rounds[round_of[index]].push((index, module.functions_mut()[index].body.take()));
     }
     for mut round in rounds {
-        let infer = |types: &mut Types<'_>, (index, body): &mut (usize, Option<Body>)| {
-            let function = &module.functions()[*index];
+        let infer = |(index, body): &mut (usize, Option<Body>)| {
+            let (function, types) = (&module.functions()[*index], &mut Types::new(&cx, target));
             inference::infer(module, function, body.as_mut(), passed_to_drivers.contains(&function.name), types, layout)
                 .map_err(|error| error.at_location(&cx, function.location).in_symbol(cx.text(function.name)))
         };
-        let signatures: Vec<Result<Type>> = if is_worth_threads(round.iter().filter_map(|(_, body)| body.as_ref())) {
-            round.par_iter_mut().map_init(|| Types::new(&cx, target), infer).collect()
-        } else {
-            let mut types = Types::new(&cx, target);
-            round.iter_mut().map(|item| infer(&mut types, item)).collect()
-        };
+        let signatures = map_by_size(&mut round, |(_, body)| body.as_ref().map_or(0, Body::op_count), infer);
         for ((index, body), signature) in round.into_iter().zip(signatures) {
             (module.functions_mut()[index].ty, module.functions_mut()[index].body) = (signature?, body);
         }

@@ -1,9 +1,8 @@
 //! Runs a transformation on every function, in parallel, with the same result on any number of threads.
 
-use rayon::prelude::*;
 use spirula_core::{Body, Context, Function, Global, Module, Name, Result};
 
-use crate::analysis::parallel::is_worth_threads;
+use crate::analysis::parallel::map_by_size;
 use crate::manager::Session;
 use crate::note::Note;
 
@@ -63,7 +62,6 @@ pub fn for_each_body(
     let functions = module.functions_mut().iter_mut().enumerate();
     let mut bodies: Vec<(usize, Body)> =
         functions.filter_map(|(index, function)| Some((index, std::mem::take(function.body.as_mut()?)))).collect();
-    let is_large = is_worth_threads(bodies.iter().map(|(_, body)| body));
     let shared = &*module;
     let run = |(index, body): &mut (usize, Body)| -> Result<Additions> {
         let (cx, function) = (shared.context(), &shared.functions()[*index]);
@@ -72,8 +70,7 @@ pub fn for_each_body(
             .map_err(|error| error.at_location(cx, function.location).in_symbol(cx.text(function.name)))?;
         Ok(scope.additions)
     };
-    let outcomes: Vec<_> =
-        if is_large { bodies.par_iter_mut().map(run).collect() } else { bodies.iter_mut().map(run).collect() };
+    let outcomes = map_by_size(&mut bodies, |(_, body)| body.op_count(), run);
     for (index, body) in bodies {
         module.functions_mut()[index].body = Some(body);
     }

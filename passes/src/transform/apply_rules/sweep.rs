@@ -12,7 +12,7 @@ use crate::analysis::Loops;
 use crate::manager::driver::{Rewrite, Scope, remove_dead_ops, rewrite_ops};
 use crate::note::{Note, NoteKind};
 use crate::rewrite::fold::is_plain;
-use crate::rewrite::{Engine, Form, RuleStage, Site, Step};
+use crate::rewrite::{Engine, Form, KindRules, RuleStage, Site, Step};
 
 /// How often the operations of a chosen form are themselves matched against their surroundings.
 const DEPTH: u32 = 3;
@@ -125,16 +125,18 @@ impl<'a, 'e> Sweep<'a, 'e> {
     /// of the function, and counts the rewrites that have led to a new one.
     #[inline]
     pub(super) fn visit(&mut self, builder: &mut Builder<'_>, op: Op, depth: u32) -> Result<Option<Value>> {
-        let Some(index) = self.result_to_visit(builder.body, op, depth) else { return Ok(None) };
+        let kind = builder.body.kind(op);
+        let rules = self.engine.kind(kind);
+        let Some(index) = self.result_to_visit(builder.body, op, rules, depth) else { return Ok(None) };
         self.learn(builder, op, index);
         if self.engine.optimize && self.states[index].uses == 0 {
             self.has_dead_ops = true;
             return Ok(None);
         }
-        let (kind, view) = (builder.body.kind(op), self.view(builder.body));
-        let is_illegal = !self.engine.kind(kind).is_always_legal
+        let view = self.view(builder.body);
+        let is_illegal = !rules.is_always_legal
             && !self.engine.is_legal(&view, view.body.first_result(op), kind, view.body.operands(op))?;
-        let members = self.window_members(&view, op, index, is_illegal, depth)?;
+        let members = self.window_members(&view, op, rules, is_illegal, depth)?;
         if self.near_misses.is_wanted() && depth == 0 && matches!(self.walk, Walk::LegalOnly | Walk::Everything) {
             let view = View { engine: self.engine, body: builder.body, states: &self.states };
             self.near_misses.inspect(&view, self.function, op, is_illegal)?;
@@ -149,8 +151,7 @@ impl<'a, 'e> Sweep<'a, 'e> {
 
     /// The index of the result of `op`, if this walk has anything to do with it.
     #[inline]
-    fn result_to_visit(&self, body: &Body, op: Op, depth: u32) -> Option<usize> {
-        let rules = self.engine.kind(body.kind(op));
+    fn result_to_visit(&self, body: &Body, op: Op, rules: &KindRules<'_>, depth: u32) -> Option<usize> {
         if !rules.is_pure || body.results(op).len() != 1 || !body.regions(op).is_empty() {
             return None;
         }
@@ -177,10 +178,11 @@ impl<'a, 'e> Sweep<'a, 'e> {
         &self,
         view: &View<'_, '_>,
         op: Op,
-        index: usize,
+        rules: &KindRules<'_>,
         is_illegal: bool,
         depth: u32,
     ) -> Result<Option<Members>> {
+        let Some(index) = view.body.first_result(op).local_index() else { return Ok(None) };
         let is_decorated = view.body.attributes(op) != Attribute::EMPTY;
         let may_improve = self.engine.optimize && !is_decorated && depth <= DEPTH;
         let may_match = match &self.walk {
@@ -191,7 +193,7 @@ impl<'a, 'e> Sweep<'a, 'e> {
             Walk::LeftOver | Walk::Everything if is_illegal => depth == 0,
             _ => may_improve && !is_illegal,
         };
-        let has_rules = !self.engine.kind(view.body.kind(op)).rules.is_empty();
+        let has_rules = !rules.rules.is_empty();
         let matched =
             if may_match && has_rules && self.may_concern(view, op) { view.matched(op, is_illegal)? } else { None };
         Ok(match matched {
