@@ -9,7 +9,9 @@ mod array;
 mod builder;
 
 use std::collections::BTreeSet;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
+use spirula::passes::Session;
 use spirula::passes::rewrite::Rewriting;
 use spirula::run::Device;
 use spirula::{Compiler, Environment, Target};
@@ -30,6 +32,15 @@ fn its_array_language_runs_at_every_level() {
         let launch = Launch::new("k").global_size(&[2]).buffer(&[0; 2]).buffer(&[2, -3]);
         assert_eq!(run(&output, launch).get::<i32>(0), [15, -20]);
     }
+}
+
+#[test]
+fn its_types_may_still_cross_threads_and_caught_panics() {
+    fn crosses<T: Send + Sync + UnwindSafe + RefUnwindSafe>(_: &T) {}
+    let (target, rewriting) = (Target::default(), Rewriting::default());
+    crosses(&rewriting);
+    crosses(&Session::new(&target, &rewriting));
+    assert!(std::panic::catch_unwind(|| rewriting.list().len()).is_ok_and(|count| count > 0));
 }
 
 fn assert_resumes(printed: &str, environment: Environment, device: Device) {

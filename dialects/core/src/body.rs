@@ -218,6 +218,17 @@ impl Body {
         record.operand_count = operands.len() as u32;
     }
 
+    /// Gives `op` more operands, after those that it has.
+    #[inline]
+    pub fn add_operands(&mut self, op: Op, more: &[Value]) {
+        let record = &mut self.ops[op.index()];
+        let old = record.first_operand as usize..(record.first_operand + record.operand_count) as usize;
+        record.first_operand = self.operands.len() as u32;
+        record.operand_count += more.len() as u32;
+        old.for_each(|index| self.operands.push(self.operands[index]));
+        more.iter().for_each(|&operand| self.operands.push(operand));
+    }
+
     /// Every value that `op` uses: its operands, then the arguments of its edges.
     #[inline]
     pub fn uses(&self, op: Op) -> impl Iterator<Item = Value> {

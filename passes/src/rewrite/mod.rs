@@ -28,6 +28,7 @@ mod window;
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
@@ -120,6 +121,10 @@ pub struct Rewriting {
     /// Those that [`Rewriting::why_not`] has named.
     watched: BTreeSet<String>,
 }
+
+// Procedures need not be unwind-safe themselves: they are only called, and nothing here changes while they run.
+impl UnwindSafe for Rewriting {}
+impl RefUnwindSafe for Rewriting {}
 
 /// A line of [`Rewriting::list`].
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -49,6 +49,13 @@ impl Rewriter<'_> {
     pub(super) fn access_chain(&mut self, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
         let cx = builder.cx;
         let Step { base, indices, element } = Step::of(cx, builder.body, op)?;
+        if indices.len() > 1 && indices.iter().all(|&index| self.is_legal_index(builder.type_of(index))) {
+            // A path into a struct or array, which most steps are, changes only its base.
+            let (pointee, flags) = (self.constants.types.convert(element)?, builder.body.flags(op));
+            builder.body.operands_mut(op)[0] = self.cast(builder, base, pointee)?;
+            builder.body.set_flags(op, Flags::empty());
+            return Ok(self.turn_into(builder, op, chain_kind(flags)));
+        }
         let mut indices: Indices = indices.into();
         indices.iter_mut().for_each(|index| *index = self.legal_index(builder, *index));
         let (result, mut flags) = (builder.body.result_type(op), builder.body.flags(op));
@@ -75,10 +82,14 @@ impl Rewriter<'_> {
         Ok(self.turn_into(builder, op, chain_kind(flags)))
     }
 
-    /// An index of a width that the target has, and that addresses can hold.
+    /// Whether the target has the width, and addresses can hold it.
+    fn is_legal_index(&self, ty: Type) -> bool {
+        ty == Type::I32 || ty == self.layout.size_type()
+    }
+
     fn legal_index(&self, builder: &mut Builder<'_>, index: Value) -> Value {
         let (cx, ty, size_type) = (builder.cx, builder.type_of(index), self.layout.size_type());
-        if ty == size_type || ty == Type::I32 {
+        if self.is_legal_index(ty) {
             return index;
         }
         match (ty, cx.signed_bits(index)) {

@@ -14,7 +14,7 @@ use super::uses::{self, Need};
 use crate::lower::operations::KeptAttributes;
 use crate::manager::driver::{Rewrite, Scope, rewrite_ops};
 
-type MemoryOperands = SmallVec<[Value; 4]>;
+type MemoryOperands = SmallVec<[Value; 2]>;
 
 /// What the attributes of a load or store become. A function has only a few different ones.
 struct Access {
@@ -198,11 +198,7 @@ impl Rewriter<'_> {
             self.accesses.insert(0, Access { attributes, kept, operands });
             0
         });
-        let mut operands = MemoryOperands::new();
-        for &operand in builder.body.operands(op).iter().chain(&self.accesses[known].operands) {
-            operands.push(operand);
-        }
-        builder.body.set_operands(op, &operands);
+        builder.body.add_operands(op, &self.accesses[known].operands);
         builder.body.set_attributes(op, self.accesses[known].kept);
         builder.body.set_kind(op, kind);
         Rewrite::Keep
