@@ -129,3 +129,12 @@ fn a_drivers_profile_keeps_no_vector_of_wide_integers() {
     assert!(!Assembly::of(&output).has("OpTypeVector"));
     assert_eq!(outputs(&output, &[&[0x1234_5678, 2, 3, 4]], 2), [[0x7800_0000, 0x3456]]);
 }
+
+#[test]
+fn the_least_integer_times_minus_one_overflows_on_every_driver() {
+    let body = "%x = load i32, ptr addrspace(1) %in
+        %pair = call { i32, i1 } @llvm.smul.with.overflow.i32(i32 -1, i32 %x)
+        %overflows = extractvalue { i32, i1 } %pair, 1\n%z = zext i1 %overflows to i32\n";
+    let inputs: [&[i32]; 3] = [&[i32::MIN], &[i32::MIN + 1], &[0]];
+    assert_eq!(outputs(&compile(&kernel(&(body.to_owned() + &store_all(["%z"])))), &inputs, 1), [[1], [0], [0]]);
+}

@@ -32,6 +32,9 @@ const INTRINSICS: &[(&str, usize, &str)] = &[
     ("abs", 1, ", i1 false"),
 ];
 
+/// LLVM cannot compile a wider funnel shift or saturating conversion for the host.
+const WIDEST_ON_HOST: u32 = 128;
+
 impl Generator<'_> {
     pub(super) fn step(&mut self) {
         let ty = if self.random.bool() { self.any_value().ty } else { self.any_type() };
@@ -95,6 +98,7 @@ impl Generator<'_> {
 
     fn intrinsic(&mut self, ty: Type) -> Value {
         let (name, count, rest) = self.choose(INTRINSICS);
+        let ty = if name.starts_with("fsh") { ty.with_width(ty.width.min(WIDEST_ON_HOST)) } else { ty };
         let operands: Vec<String> = (0..count).map(|_| self.operand(ty).to_string()).collect();
         self.compute(ty, format!("call {ty} @llvm.{name}.{}({}{rest})", ty.suffix(), operands.join(", ")))
     }
@@ -170,7 +174,7 @@ impl Generator<'_> {
         let fused = self.define(format!("call {float} @llvm.fmuladd.{suffix}({float} {a}, {float} {b}, {float} {c})"));
         let condition = self.compute(Type::BOOL, format!("fcmp {predicate} {float} {plain}, {c}"));
         let chosen = self.define(format!("select {condition}, {float} {plain}, {float} {fused}"));
-        let (ty, conversion) = (Type::integer(ty.width), self.choose(&["fptosi", "fptoui"]));
+        let (ty, conversion) = (Type::integer(ty.width.min(WIDEST_ON_HOST)), self.choose(&["fptosi", "fptoui"]));
         self.compute(ty, format!("call {ty} @llvm.{conversion}.sat.{}.{suffix}({float} {chosen})", ty.suffix()))
     }
 
