@@ -26,6 +26,19 @@ pub(crate) struct Subject {
     pub(crate) invariant: Option<usize>,
 }
 
+impl Subject {
+    /// It as an expression.
+    pub(crate) fn steps(&self) -> Vec<Step> {
+        let leaf = |(position, operand): (u32, &OperandSummary)| {
+            let index = if self.has_twins && position == 1 { 0 } else { position };
+            operand.constant.map_or(Step::Input { index, ty: operand.ty }, Step::Constant)
+        };
+        let operands = (0..self.operands.len() as u32).collect();
+        let root = Step::Op { kind: self.kind, flags: Flags::empty(), ty: self.result, operands };
+        (0..).zip(&self.operands).map(leaf).chain([root]).collect()
+    }
+}
+
 /// Which rules are asked.
 #[derive(Clone, Copy)]
 pub(crate) struct RuleSets {

@@ -134,12 +134,3 @@ impl<'a> Engine<'a> {
         Ok((graph, classes[root], size.map(|size| size.saturating_add(cost_of_latency))))
     }
 }
-
-/// One operation as an expression.
-pub(crate) fn steps_of_operation(kind: OpKind, ty: Type, operands: &[OperandSummary]) -> Vec<Step> {
-    let leaf = |(index, operand): (u32, &OperandSummary)| {
-        operand.constant.map_or(Step::Input { index, ty: operand.ty }, Step::Constant)
-    };
-    let root = Step::Op { kind, flags: Flags::empty(), ty, operands: (0..operands.len() as u32).collect() };
-    (0..).zip(operands).map(leaf).chain([root]).collect()
-}

@@ -5,10 +5,11 @@ use std::sync::{MutexGuard, PoisonError};
 
 use spirula_core::{Context, Flags, OpKind, Place, Type, Value};
 
-use super::choice::{Choice, steps_of_operation};
+use super::alternatives::Subject;
+use super::choice::Choice;
 use super::engine::Engine;
 use super::fold::{float_value, uniform};
-use super::form::{Form, OperandSummary, Step};
+use super::form::{Form, Step};
 use super::trace::{Contention, Trace};
 use super::window::Window;
 use crate::decision::Decision;
@@ -81,17 +82,10 @@ impl Engine<'_> {
     }
 
     /// The notes on an operation of the program that takes `form` as it is split.
-    pub(crate) fn report_plan(
-        &self,
-        site: &Site<'_>,
-        kind: OpKind,
-        ty: Type,
-        operands: &[OperandSummary],
-        form: &Form,
-    ) -> Vec<Note> {
-        let types: Vec<Type> = operands.iter().map(|operand| operand.ty).collect();
-        let old_cost = self.cost(kind, ty, &types).map(u64::from);
-        self.report(site, &steps_of_operation(kind, ty, operands), &[], old_cost, Some(form), form.trace.as_deref())
+    pub(crate) fn report_plan(&self, site: &Site<'_>, subject: &Subject, form: &Form) -> Vec<Note> {
+        let types: Vec<Type> = subject.operands.iter().map(|operand| operand.ty).collect();
+        let old_cost = self.cost(subject.kind, subject.result, &types).map(u64::from);
+        self.report(site, &subject.steps(), &[], old_cost, Some(form), form.trace.as_deref())
     }
 
     /// Counts the rules of `form`, and makes the notes that were asked for. `shared` are positions in `steps`.

@@ -37,7 +37,6 @@ use spirula_spv::Target;
 
 pub(crate) use alternatives::{Alternative, RuleSets, Subject};
 pub use check::{Checking, Report, Verdict};
-pub(crate) use choice::steps_of_operation;
 pub(crate) use engine::{Engine, RuleStage, Settings, SplitPrice};
 pub(crate) use explain::Site;
 pub(crate) use form::{Form, OperandSummary, Step};

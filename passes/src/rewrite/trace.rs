@@ -1,7 +1,6 @@
 //! What is kept of an e-graph for the user: its drawing, the rules that offered forms, and why some of them lost.
 
 use super::alternatives::Subject;
-use super::choice::steps_of_operation;
 use super::drawing;
 use super::engine::Engine;
 use super::explain::step_texts;
@@ -62,7 +61,7 @@ impl Trace {
 
     /// The trace of a choice among `forms` for one operation. The first rule of each is the one that offers it.
     pub(crate) fn of_alternatives(engine: &Engine<'_>, subject: &Subject, forms: &[Form], chosen: usize) -> Trace {
-        let (cx, steps) = (engine.cx, steps_of_operation(subject.kind, subject.result, &subject.operands));
+        let (cx, steps) = (engine.cx, subject.steps());
         let (mut offered, mut contenders) = (Vec::new(), Vec::new());
         for (rule, form) in forms.iter().filter_map(|form| Some((form.rules.first()?, form))) {
             offered.push(rule.clone());

@@ -9,17 +9,13 @@ use super::plan::{Method, Plan, StepMethod};
 use super::planner::Planner;
 use super::signature::Signature;
 use crate::note::Note;
-use crate::rewrite::{Engine, Form, Site, Trace, steps_of_operation};
+use crate::rewrite::{Engine, Form, Site, Trace};
 
 impl Plan {
     /// Its first step, with only the rule that takes it.
     pub(super) fn own_form(&self, engine: &Engine<'_>) -> Form {
         let steps = match &self.method {
-            Method::Native => steps_of_operation(
-                self.signature.kind,
-                self.signature.result,
-                &self.signature.subject(engine.cx).operands,
-            ),
+            Method::Native => self.signature.subject(engine.cx).steps(),
             Method::Steps(steps) => steps.iter().map(|planned| planned.step.clone()).collect(),
             Method::Padded(plan) | Method::Delegated(_, plan) | Method::Outlined(plan) => plan.own_form(engine).steps,
         };
@@ -74,7 +70,7 @@ pub(super) fn notes(planner: &Planner<'_>, site: &Site<'_>, plan: &Plan, told: &
             if position == 0 {
                 form.rules = std::mem::take(&mut all_rules);
             }
-            notes.extend(engine.report_plan(site, subject.kind, subject.result, &subject.operands, &form));
+            notes.extend(engine.report_plan(site, &subject, &form));
             told.insert(part.signature.clone());
         }
     }
