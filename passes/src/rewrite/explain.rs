@@ -182,13 +182,14 @@ fn why_it_lost(outcome: &Contention, decision: &Decision, shared: &[&str], reach
 
 /// Each step as a rule would spell it. Inputs take their text from `inputs`, or else are lettered.
 pub(crate) fn step_texts(cx: &Context, steps: &[Step], inputs: &[String]) -> Vec<String> {
-    let (mut texts, mut letters): (Vec<String>, u32) = (Vec::new(), 0);
+    let (mut texts, mut numbers) = (Vec::<String>::new(), BTreeMap::new());
     for step in steps {
         let operands: String = step.operands().iter().map(|&operand| format!(" {}", texts[operand as usize])).collect();
         let mut text = match *step {
             Step::Input { index, ty } => inputs.get(index as usize).cloned().unwrap_or_else(|| {
-                letters += 1;
-                let letter = ('a'..='z').nth(letters as usize - 1).map_or_else(|| format!("v{letters}"), String::from);
+                let next = numbers.len() + 1;
+                let number = *numbers.entry(index).or_insert(next);
+                let letter = ('a'..='z').nth(number - 1).map_or_else(|| format!("v{number}"), String::from);
                 format!("{letter}:{}", cx.display_type(ty))
             }),
             Step::Constant(value) => constant_text(cx, value),

@@ -1,7 +1,6 @@
 //! The rules that an engine may apply, by the kind of operation at their root.
 
 use egg::Id;
-use smallvec::SmallVec;
 use spirula_core::{OpKind, Traits};
 
 use super::costs::limits_widths;
@@ -13,7 +12,7 @@ use super::matcher::Terms;
 /// A rule, with what can be told of it without reading it.
 pub(crate) struct IndexedRule<'a> {
     pub(crate) entry: &'a Entry,
-    needs: SmallVec<[Need; 3]>,
+    needs: &'a [Need],
     /// The [bits](Need::bit) of all its needs.
     pub(crate) need_bits: u64,
     commutes: bool,

@@ -112,6 +112,7 @@ pub(crate) struct Entry {
     /// The name of its root operation.
     pub(crate) root: &'static str,
     pub(crate) is_ban: bool,
+    needs: OnceLock<SmallVec<[Need; 3]>>,
     rule: OnceLock<Result<Rule>>,
 }
 
@@ -124,7 +125,7 @@ fn index(name: &'static str, text: &'static str, purpose: Purpose) -> Vec<Entry>
         let (keyword, name, root) = (words.next()?, words.next()?, words.next()?.trim_start_matches('('));
         let start = offset + keyword.len() + text[offset + keyword.len()..].find(|c: char| !c.is_whitespace())?;
         let (name, is_ban) = (start..start + name.len(), keyword == "(forbid");
-        Some(Entry { file: file.clone(), offset, name, root, is_ban, rule: OnceLock::new() })
+        Some(Entry { file: file.clone(), offset, name, root, is_ban, needs: OnceLock::new(), rule: OnceLock::new() })
     });
     entries.collect()
 }
@@ -146,6 +147,7 @@ pub(crate) fn read_file(name: &str, text: &str, dialects: &[&'static Dialect]) -
             name: start..start + name.len(),
             root: root.map_or("", |info| info.name()),
             is_ban: rule.right.is_none(),
+            needs: OnceLock::new(),
             rule: OnceLock::from(Ok(rule)),
         });
     }
@@ -179,7 +181,11 @@ impl Entry {
     }
 
     /// What the rule asks of each operand of its root. This does not make the [`Rule`].
-    pub(crate) fn needs(&self) -> SmallVec<[Need; 3]> {
+    pub(crate) fn needs(&self) -> &[Need] {
+        self.needs.get_or_init(|| self.read_needs())
+    }
+
+    fn read_needs(&self) -> SmallVec<[Need; 3]> {
         let Ok(form) = self.form() else { return SmallVec::new() };
         let left = form.items.get(2).and_then(Sexp::call).filter(|&(name, _)| name == self.root);
         let operands: SmallVec<[&Sexp<'_>; 3]> =
