@@ -130,9 +130,10 @@ impl Tools {
 /// The median time from a module in a fresh context to bytes, with one compiler for all runs.
 fn library_time(text: &str) -> Result<Duration> {
     let compiler = Compiler::default();
-    let mut times = Vec::new();
+    // Our own parser builds the module on this thread, as a front end does. LLVM's reader would still be freeing its copy.
+    let (printed, mut times) = (compiler.import("input.ll", text.as_bytes())?.to_string(), Vec::new());
     for _ in 0..LIBRARY_RUNS {
-        let module = compiler.import("input.ll", text.as_bytes())?;
+        let module = compiler.import("input.sir", printed.as_bytes())?;
         let start = Instant::now();
         black_box(compiler.compile_module(module)?.bytes());
         times.push(start.elapsed());
