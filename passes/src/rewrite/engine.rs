@@ -30,12 +30,6 @@ pub(crate) struct Settings<'a> {
     pub(crate) explain: bool,
 }
 
-impl Settings<'_> {
-    pub(crate) fn enables(&self, rule: &str) -> bool {
-        self.rewriting.applies_for(self.target, rule)
-    }
-}
-
 /// What an elementwise operation with this result and these operands costs once it is split; `None` if it cannot be.
 pub(crate) type SplitPrice<'a> = &'a (dyn Fn(OpKind, Type, &[OperandSummary]) -> Option<u32> + Sync);
 
@@ -70,7 +64,7 @@ pub(crate) struct Engine<'a> {
 impl<'a> Engine<'a> {
     pub(crate) fn new(cx: &'a Context, settings: Settings<'a>, stage: RuleStage<'a>) -> Result<Engine<'a>> {
         let Settings { target, rewriting, optimize, explain } = settings;
-        let is_enabled = |rule| settings.enables(rule);
+        let is_enabled = |rule| rewriting.applies_for(target, rule);
         let empty_slots = |count: usize| std::iter::repeat_with(OnceLock::new).take(count).collect();
         Ok(Engine {
             cx,
@@ -94,8 +88,7 @@ impl<'a> Engine<'a> {
     }
 
     pub(crate) fn is_enabled(&self, rule: &str) -> bool {
-        let Engine { target, rewriting, optimize, explains, .. } = *self;
-        Settings { target, rewriting, optimize, explain: explains }.enables(rule)
+        self.rewriting.applies_for(self.target, rule)
     }
 
     /// Whether a legal form from `rule` wins whatever it costs.

@@ -135,6 +135,10 @@ fn the_least_integer_times_minus_one_overflows_on_every_driver() {
     let body = "%x = load i32, ptr addrspace(1) %in
         %pair = call { i32, i1 } @llvm.smul.with.overflow.i32(i32 -1, i32 %x)
         %overflows = extractvalue { i32, i1 } %pair, 1\n%z = zext i1 %overflows to i32\n";
-    let inputs: [&[i32]; 3] = [&[i32::MIN], &[i32::MIN + 1], &[0]];
-    assert_eq!(outputs(&compile(&kernel(&(body.to_owned() + &store_all(["%z"])))), &inputs, 1), [[1], [0], [0]]);
+    let text = format!("{HEADER}{}", kernel(&(body.to_owned() + &store_all(["%z"]))));
+    for (factor, overflows) in [(i32::MIN, 1), (i32::MIN + 1, 0), (0, 0)] {
+        for results in on_every_device(&text, &Launch::new("k").buffer(&[factor]).buffer(&[0_i32])) {
+            assert_eq!(results.get::<i32>(1), [overflows], "{factor}");
+        }
+    }
 }

@@ -105,7 +105,7 @@ fn note_unused_rules(module: &Module, session: &Session<'_>) {
     let rewriting = session.rewriting;
     let had_early_pass = module.context().get(module.attributes, REWRITTEN_EARLY).is_some();
     let is_lowered = |root: &str| spirula_spv::DIALECTS.iter().all(|dialect| dialect.find(root).is_none());
-    let is_enabled = |name: &str| settings(session).enables(name);
+    let is_enabled = |name: &str| session.rewriting.applies_for(session.target, name);
     let is_watched = |name: &str| rewriting.watched().any(|(watched, _)| watched == name);
     for entry in rewriting.added() {
         let (name, root) = (entry.name(), entry.root);
