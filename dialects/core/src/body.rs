@@ -6,7 +6,6 @@ use crate::{Attribute, Block, Context, Flags, Location, Op, OpKind, Region, Type
 
 #[derive(Clone, Copy)]
 struct OpRecord {
-    kind: OpKind,
     attributes: Attribute,
     first_operand: u32,
     operand_count: u32,
@@ -17,7 +16,7 @@ struct OpRecord {
     flags: Flags,
 }
 
-const _: () = assert!(size_of::<OpRecord>() == 28);
+const _: () = assert!(size_of::<OpRecord>() == 24);
 
 /// What few operations have, kept out of the record.
 #[derive(Clone, Default)]
@@ -74,6 +73,9 @@ struct BlockRecord {
 #[derive(Clone)]
 pub struct Body {
     ops: Vec<OpRecord>,
+    /// Apart from the records, because many passes read nothing else.
+    kinds: Vec<OpKind>,
+    /// Only as long as the last known one needs, so code without debug info has none.
     locations: Vec<Location>,
     operands: Vec<Value>,
     links: Vec<Links>,
@@ -87,6 +89,7 @@ impl Default for Body {
     fn default() -> Body {
         Body {
             ops: Vec::new(),
+            kinds: Vec::new(),
             locations: Vec::new(),
             operands: Vec::new(),
             links: vec![Links::default()],
@@ -106,11 +109,11 @@ impl Region {
 /// Operations.
 impl Body {
     /// Makes an operation that no block lists yet.
-    #[inline]
+    #[inline(always)]
     pub fn create_op(&mut self, kind: OpKind, results: &[Type], operands: &[Value], location: Location) -> Op {
         let op = Op(self.ops.len() as u32);
+        self.kinds.push(kind);
         self.ops.push(OpRecord {
-            kind,
             attributes: Attribute::EMPTY,
             first_operand: self.operands.len() as u32,
             operand_count: operands.len() as u32,
@@ -119,17 +122,19 @@ impl Body {
             result_count: results.len() as u16,
             flags: Flags::empty(),
         });
-        self.locations.push(location);
+        if location != Location::UNKNOWN {
+            self.set_location(op, location);
+        }
         // For so few, a loop is quicker than a call to `memcpy`.
         operands.iter().for_each(|&operand| self.operands.push(operand));
-        self.values.extend(results.iter().map(|&ty| ValueRecord { ty, definition: Definition::Result(op) }));
+        results.iter().for_each(|&ty| self.values.push(ValueRecord { ty, definition: Definition::Result(op) }));
         op
     }
 
     /// Makes room for `count` more operations of the usual size.
     pub fn reserve(&mut self, count: usize) {
         self.ops.reserve(count);
-        self.locations.reserve(count);
+        self.kinds.reserve(count);
         self.values.reserve(count);
         self.operands.reserve(4 * count);
     }
@@ -141,19 +146,20 @@ impl Body {
 
     /// Whether an operation's kind satisfies `wanted`. Removed operations count too: this is a quick way to skip a pass.
     pub fn may_contain(&self, mut wanted: impl FnMut(OpKind) -> bool) -> bool {
-        self.ops.iter().any(|record| wanted(record.kind))
+        // A loop that cannot end early is vectorised.
+        self.kinds.chunks(64).any(|kinds| kinds.iter().fold(false, |found, &kind| found | wanted(kind)))
     }
 
     /// Which operation `op` is.
     #[inline]
     pub fn kind(&self, op: Op) -> OpKind {
-        self.ops[op.index()].kind
+        self.kinds[op.index()]
     }
 
     /// Turns `op` into another operation with the same operands and results.
     #[inline]
     pub fn set_kind(&mut self, op: Op, kind: OpKind) {
-        self.ops[op.index()].kind = kind;
+        self.kinds[op.index()] = kind;
     }
 
     /// The flags of `op`.
@@ -183,11 +189,14 @@ impl Body {
     /// Where `op` came from.
     #[inline]
     pub fn location(&self, op: Op) -> Location {
-        self.locations[op.index()]
+        self.locations.get(op.index()).copied().unwrap_or(Location::UNKNOWN)
     }
 
     /// Sets where `op` came from.
     pub fn set_location(&mut self, op: Op, location: Location) {
+        if op.index() >= self.locations.len() {
+            self.locations.resize(self.ops.len(), Location::UNKNOWN);
+        }
         self.locations[op.index()] = location;
     }
 
@@ -206,12 +215,14 @@ impl Body {
     }
 
     /// Gives `op` other operands, of any number.
-    #[inline]
+    #[inline(always)]
     pub fn set_operands(&mut self, op: Op, operands: &[Value]) {
         let record = &mut self.ops[op.index()];
         if operands.len() > record.operand_count as usize {
             record.first_operand = self.operands.len() as u32;
-            self.operands.extend_from_slice(operands);
+            for &operand in operands {
+                self.operands.push(operand);
+            }
         } else {
             self.operands[record.first_operand as usize..][..operands.len()].copy_from_slice(operands);
         }
@@ -263,7 +274,7 @@ impl Body {
     }
 
     /// The type of the first result of `op`; void if it has none.
-    #[inline]
+    #[inline(always)]
     pub fn result_type(&self, op: Op) -> Type {
         self.result(op).map_or(Type::VOID, |result| self.values[result.0 as usize].ty)
     }
@@ -380,11 +391,14 @@ impl Body {
     }
 
     /// Applies all replacements to the uses of `op`.
-    #[inline]
+    #[inline(always)]
     pub fn resolve_uses(&mut self, op: Op) {
-        if !self.has_replacements {
-            return;
+        if self.has_replacements {
+            self.follow_uses(op);
         }
+    }
+
+    fn follow_uses(&mut self, op: Op) {
         let OpRecord { first_operand, operand_count, links, .. } = self.ops[op.index()];
         for value in &mut self.operands[first_operand as usize..][..operand_count as usize] {
             *value = resolve(&mut self.values, *value);

@@ -56,10 +56,11 @@ impl ConstantKind<'_> {
 impl Context {
     /// Interns a constant as it is given. The other constructors bring it into the form that [`ConstantKind`] asks.
     pub fn intern_constant(&self, ty: Type, kind: ConstantKind<'_>) -> Value {
-        if let (Type::I32, ConstantKind::Bits(bits)) = (ty, kind)
-            && bits < u64::from(Value::INLINE)
+        if let (Type::I32 | Type::I64, ConstantKind::Bits(bits)) = (ty, kind)
+            && bits <= u64::from(Value::PAYLOAD)
         {
-            return Value(Value::CONSTANT | Value::INLINE | bits as u32);
+            let long = if ty == Type::I64 { Value::LONG } else { 0 };
+            return Value(Value::CONSTANT | Value::INLINE | long | bits as u32);
         }
         let found = self.tables(|tables| tables.constants.find(|all| all.get(&Constant { ty, kind }).copied()));
         let index = found.unwrap_or_else(|| {
@@ -90,19 +91,29 @@ impl Context {
     /// The constant that `value` is, if it is one.
     #[inline]
     pub fn constant(&self, value: Value) -> Option<Constant<'_>> {
-        let payload = value.0 & (Value::INLINE - 1);
-        if !value.is_constant() {
-            None
-        } else if value.0 & Value::INLINE != 0 {
-            Some(Constant { ty: Type::I32, kind: ConstantKind::Bits(payload.into()) })
-        } else {
-            Some(self.tables(|tables| tables.constants.get(payload & !Value::COMPOUND)))
+        match value.inline_bits() {
+            Some(bits) => Some(Constant { ty: self.type_of_constant(value), kind: ConstantKind::Bits(bits) }),
+            None => value.is_constant().then(|| self.interned(value)),
         }
     }
 
     #[inline]
+    fn interned(&self, value: Value) -> Constant<'_> {
+        self.tables(|tables| tables.constants.get(value.0 & Value::PAYLOAD))
+    }
+
+    #[inline(always)]
     pub(crate) fn type_of_constant(&self, value: Value) -> Type {
-        self.constant(value).map_or(Type::VOID, |constant| constant.ty)
+        match (value.0 & Value::INLINE != 0, value.0 & Value::LONG != 0) {
+            (true, false) => Type::I32,
+            (true, true) => Type::I64,
+            (false, _) => self.type_of_interned(value),
+        }
+    }
+
+    #[inline(never)]
+    fn type_of_interned(&self, value: Value) -> Type {
+        self.interned(value).ty
     }
 
     /// The content of `value`, if it is a constant.
@@ -202,8 +213,12 @@ impl Context {
     }
 
     /// The bits of a scalar constant, if they fit in 64.
-    #[inline]
+    #[inline(always)]
     pub fn bits(&self, value: Value) -> Option<u64> {
+        value.inline_bits().or_else(|| self.interned_bits(value))
+    }
+
+    fn interned_bits(&self, value: Value) -> Option<u64> {
         match self.constant_kind(value)? {
             ConstantKind::Bits(bits) => Some(bits),
             _ => None,

@@ -61,10 +61,14 @@ pub struct Value(pub(crate) u32);
 
 impl Value {
     pub(crate) const CONSTANT: u32 = 1 << 31;
-    /// Small `i32` constants live in the handle itself.
+    /// Small `i32` and `i64` constants live in the handle itself.
     pub(crate) const INLINE: u32 = 1 << 30;
+    /// Marks the `i64`s among those.
+    pub(crate) const LONG: u32 = 1 << 29;
     /// Marks the other constants that refer to something: addresses, composites and expressions.
     pub(crate) const COMPOUND: u32 = 1 << 29;
+    /// A constant's number, or its position in the table.
+    pub(crate) const PAYLOAD: u32 = (1 << 29) - 1;
 
     /// The `i32` constant `number`, which needs no context. SPIR-V's literal operands are such constants.
     #[inline]
@@ -76,6 +80,12 @@ impl Value {
     #[inline]
     pub fn is_constant(self) -> bool {
         self.0 & Self::CONSTANT != 0
+    }
+
+    #[inline(always)]
+    pub(crate) fn inline_bits(self) -> Option<u64> {
+        let marks = Self::CONSTANT | Self::INLINE;
+        (self.0 & marks == marks).then_some((self.0 & Self::PAYLOAD).into())
     }
 
     /// Whether this is a constant that refers to something: an address, a composite or an expression.

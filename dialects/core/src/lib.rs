@@ -18,6 +18,7 @@ mod evaluation;
 mod flags;
 mod handles;
 pub mod limits;
+mod memo;
 mod module;
 mod parser;
 mod printer;
@@ -40,6 +41,8 @@ pub use evaluation::primitive;
 pub use evaluation::{Evaluation, Evaluator, Outcome, Scalar};
 pub use flags::Flags;
 pub use handles::{Attribute, Block, Location, Name, Op, Region, Type, Value};
+#[doc(hidden)]
+pub use memo::Memo;
 pub use module::{Function, Global, Linkage, Module};
 pub use num_bigint::BigUint;
 pub use parser::parse;

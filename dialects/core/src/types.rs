@@ -247,6 +247,7 @@ impl Context {
         match ty {
             Type::I32 => Some(32),
             Type::I64 => Some(64),
+            _ if self.is_pointer(ty) => None,
             _ => match self.type_kind(self.scalar_type(ty)) {
                 TypeKind::Int(width) => Some(width),
                 _ => None,
