@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
-use spirula_core::{Body, ConstantKind, Context, Module, Name, Op, Value};
+use spirula_core::{Body, ConstantKind, Context, Module, Name, Value};
 
 use super::parallel::map_functions;
 
@@ -83,11 +83,10 @@ fn post_order<'a>(roots: impl IntoIterator<Item = Name>, successors: impl Fn(Nam
 impl Mentions {
     fn in_body(cx: &Context, body: &Body) -> Mentions {
         let (mut mentions, mut seen, mut called) = (Mentions::default(), FxHashSet::default(), FxHashSet::default());
-        let has_compound = |values: &[Value]| values.iter().any(|value| value.is_compound());
-        let mentions_something = |&op: &Op| {
-            has_compound(body.operands(op)) || body.edges(op).iter().any(|edge| has_compound(&edge.arguments))
-        };
-        for op in body.all_ops().filter(mentions_something) {
+        for op in body.all_ops() {
+            if !body.operands(op).iter().any(|value| value.is_compound()) && body.edges(op).is_empty() {
+                continue;
+            }
             let callee = body.operands(op).first().and_then(|&first| cx.symbol(first));
             let callee = callee.filter(|_| cx.is_call(body.kind(op)));
             if let Some(callee) = callee.filter(|&callee| called.insert(callee)) {

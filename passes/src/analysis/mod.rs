@@ -17,3 +17,4 @@ pub use loops::{Loop, Loops};
 pub use origins::{Extent, Origin, Origins};
 pub(crate) use union_find::UnionFind;
 pub use uses::Uses;
+pub(crate) use uses::for_each_use;

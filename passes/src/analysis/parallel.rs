@@ -12,6 +12,11 @@ pub(crate) fn map_functions<T: Send>(module: &Module, inspect: impl Fn(&Function
     map_by_size(&mut functions, |function| function.body.as_ref().map_or(0, Body::op_count), |each| inspect(each))
 }
 
+/// Whether the body of any function of `module` passes `test`.
+pub(crate) fn any_body(module: &Module, test: impl Fn(&Body) -> bool + Sync) -> bool {
+    map_functions(module, |function| function.body.as_ref().is_some_and(&test)).contains(&true)
+}
+
 /// What `work` gives for each of `items`, in order. `size` counts the operations of one.
 pub(crate) fn map_by_size<I: Send, T: Send>(
     items: &mut [I],

@@ -2,6 +2,18 @@
 
 use spirula_core::{Block, Body, Definition, Op, Value};
 
+/// Calls `visit` with the index of each value that an operation of `body` uses, once for each use.
+#[inline(always)]
+pub(crate) fn for_each_use(body: &Body, mut visit: impl FnMut(usize)) {
+    for op in body.all_ops() {
+        // Two loops are quicker than one over `Body::uses`.
+        body.operands(op).iter().filter_map(|value| value.local_index()).for_each(&mut visit);
+        for edge in body.edges(op) {
+            edge.arguments.iter().filter_map(|value| value.local_index()).for_each(&mut visit);
+        }
+    }
+}
+
 /// The users of the values of a body.
 ///
 /// ```

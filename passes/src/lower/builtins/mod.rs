@@ -63,11 +63,14 @@ pub(crate) fn lower_builtins(module: &mut Module, session: &Session<'_>) -> Resu
     for_each_body(module, session, |scope, body| {
         let lowering = Lowering { scope, target: session.target, layout, callees };
         let mut places = places.clone();
-        rewrite_ops(cx, body, |builder, op| {
-            let traced =
-                if places.is_empty() { Rewrite::Keep } else { variables::trace(builder, layout, &mut places, op)? };
-            if traced == Rewrite::Keep { lowering.op(builder, op) } else { Ok(traced) }
-        })?;
+        let is_builtin = |value| cx.symbol(value).is_some_and(|name| callees.contains_key(&name));
+        if !places.is_empty() || body.used_values().any(is_builtin) {
+            rewrite_ops(cx, body, |builder, op| {
+                let traced =
+                    if places.is_empty() { Rewrite::Keep } else { variables::trace(builder, layout, &mut places, op)? };
+                if traced == Rewrite::Keep { lowering.op(builder, op) } else { Ok(traced) }
+            })?;
+        }
         if leaves_casts {
             remove_dead_ops(cx, body);
         }

@@ -47,13 +47,13 @@ impl Calls {
         let cx = module.context();
         let surveys = map_functions(module, |function| {
             let (mut callees, mut has_indirect) = (Vec::new(), false);
-            let body = function.body.as_ref().filter(|body| body.may_contain(|kind| kind == llvm::Call));
-            for (body, op) in body.into_iter().flat_map(|body| body.root_ops().map(move |op| (body, op))) {
-                if let (llvm::Call, Some(&callee)) = (body.kind(op), body.operands(op).first()) {
+            if let Some(body) = function.body.as_ref().filter(|body| body.may_contain(|kind| kind == llvm::Call)) {
+                let calls = body.root_ops().filter(|&op| body.kind(op) == llvm::Call);
+                calls.filter_map(|op| body.operands(op).first()).for_each(|&callee| {
                     let index = cx.symbol(callee).and_then(|name| module.function_index(name));
                     has_indirect |= index.is_none();
                     callees.extend(index);
-                }
+                });
             }
             (callees, has_indirect)
         });

@@ -13,6 +13,7 @@ use super::names::Lowering::{Checked, Formula};
 use super::names::{self, Row};
 use super::site::Site;
 use super::sub_group_size::Need;
+use crate::analysis::parallel::any_body;
 use crate::expression::Term;
 use crate::manager::Session;
 
@@ -54,7 +55,7 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
         body.may_contain(|kind| kind == llvm::Intrinsic)
             && body.all_ops().any(|op| body.kind(op) == llvm::Intrinsic && is_one(op))
     };
-    if !module.functions().iter().filter_map(|function| function.body.as_ref()).any(has_operations) {
+    if !any_body(module, has_operations) {
         return Ok(());
     }
     names::lower(module, session, |name| names::find(OPERATIONS, name))

@@ -41,6 +41,7 @@ use self::convert::{Converter, may_need_expansion};
 use self::planner::{Allowance, Planner};
 use self::storage::{Storage, is_standard};
 use crate::analysis::KnownValues;
+use crate::analysis::parallel::any_body;
 use crate::manager::Session;
 use crate::manager::driver::split::{has_split_values, split_body, split_signatures};
 use crate::manager::driver::{for_each_body, remove_dead_ops};
@@ -54,7 +55,7 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     };
     let has_odd_widths = has_width(&|width| !is_standard(width) || !storage.is_native(width));
     let has_ops_to_expand = |body: &Body| body.may_contain(|kind| may_need_expansion(target, kind));
-    if !has_odd_widths && !module.functions().iter().flat_map(|function| &function.body).any(has_ops_to_expand) {
+    if !has_odd_widths && !any_body(module, has_ops_to_expand) {
         return Ok(());
     }
     let (engine, prefix) = (apply_rules::engine_for(cx, session)?, unused_prefix(module));

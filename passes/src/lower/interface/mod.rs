@@ -8,7 +8,7 @@ mod kernels;
 mod loops;
 
 use rustc_hash::FxHashMap;
-use spirula_core::{Attribute, Body, Context, Module, Op, Result};
+use spirula_core::{Attribute, Body, Context, Memo, Module, Op, Result};
 use spirula_spv::{self as spv, Target, source_language};
 
 pub(crate) use self::kernels::{HINT_TYPES, MODES};
@@ -64,11 +64,11 @@ fn source(cx: &Context, attributes: Attribute) -> Option<[u32; 2]> {
 }
 
 fn translate_attachments(cx: &Context, body: &mut Body, target: &Target) -> Result<()> {
-    let mut translated = FxHashMap::default();
+    let (mut translated, has_metadata) = (FxHashMap::default(), Memo::default());
     let mut changes: Vec<(Op, Attribute)> = Vec::new();
     for op in body.all_ops() {
         let old = body.attributes(op);
-        if cx.get(old, "llvm.metadata").is_none() {
+        if !has_metadata.get_or(old, || cx.get(old, "llvm.metadata").is_some()) {
             continue;
         }
         let new = match translated.get(&old) {

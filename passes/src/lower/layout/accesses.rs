@@ -13,7 +13,7 @@ use super::lanes::{run_type, slice};
 use crate::expression::{Term, with_code};
 use crate::manager::driver::Rewrite;
 
-#[inline]
+#[inline(always)]
 pub(super) fn is_legal(forms: &Forms<'_>, body: &Body, op: Op) -> bool {
     let (cx, operands) = (forms.cx, body.operands(op));
     let ty = operands.get(1).map_or_else(|| body.result_type(op), |&value| body.type_of(cx, value));

@@ -7,19 +7,19 @@ use spirula_llvm as llvm;
 use spirula_spv as spv;
 
 use super::forms::Forms;
-use super::index_type;
 use super::lanes::lane_count;
+use super::{PlainSteps, index_type};
 use crate::expression::{Term, with_code};
 
 pub(super) fn element_of(cx: &Context, body: &Body, op: Op) -> Type {
     cx.get_type(body.attributes(op), "element").unwrap_or(Type::I8)
 }
 
-#[inline]
-pub(super) fn is_legal(forms: &Forms<'_>, body: &Body, op: Op) -> bool {
+#[inline(always)]
+pub(super) fn is_legal(forms: &Forms<'_>, steps: &PlainSteps, body: &Body, op: Op) -> bool {
     let cx = forms.cx;
-    forms.plain(element_of(cx, body, op)).is_some()
-        && cx.lanes(body.result_type(op)).is_none()
+    steps.get_or(body.attributes(op), || forms.plain(element_of(cx, body, op)).is_some())
+        && cx.is_pointer(body.result_type(op))
         && body.operands(op)[1..].iter().all(|&index| is_legal_index(forms, body.type_of(cx, index)))
         && narrow_index_width(forms, body.result_type(op)).is_none()
 }
@@ -33,7 +33,11 @@ fn narrow_index_width(forms: &Forms<'_>, ty: Type) -> Option<u32> {
 
 #[inline]
 pub(super) fn is_legal_index(forms: &Forms<'_>, ty: Type) -> bool {
-    ty == Type::I32 || matches!(forms.cx.type_kind(ty), TypeKind::Int(width) if forms.has_integer(width))
+    match ty {
+        Type::I32 => true,
+        Type::I64 => forms.has_integer(64),
+        _ => matches!(forms.cx.type_kind(ty), TypeKind::Int(width) if forms.has_integer(width)),
+    }
 }
 
 pub(super) fn convert(forms: &Forms<'_>, builder: &mut Builder<'_>, op: Op) -> Result<Value> {

@@ -55,7 +55,7 @@ impl<'a> Forms<'a> {
         forms
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn plain(&self, ty: Type) -> Option<Plain> {
         self.plain.get(ty.index()).copied().unwrap_or_else(|| self.work_out(ty))
     }

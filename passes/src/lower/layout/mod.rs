@@ -19,7 +19,7 @@ mod symbols;
 pub(crate) mod vectors;
 
 use rustc_hash::FxHashSet;
-use spirula_core::{Body, Builder, Context, Error, Module, Op, Result, Type};
+use spirula_core::{Attribute, Body, Builder, Context, Error, Memo, Module, Op, Result, Type};
 use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv::{self as spv, Target};
 
@@ -57,7 +57,8 @@ pub(crate) fn lay_out_memory(module: &mut Module, session: &Session<'_>) -> Resu
         // Nothing can see how many bytes a slot has, so one for a narrow pointer may hold a whole address.
         let keeps_slots = layout.has_odd_pointers() && !session.target.is_vulkan();
         let slots = if keeps_slots { Slots::find(&cx, body, |ty| cx.is_pointer(ty)) } else { Slots::default() };
-        let is_converted = |body: &Body, op| needs_conversion(&forms, body, op) && slots.of(body, op).is_none();
+        let steps = PlainSteps::default();
+        let is_converted = |body: &Body, op| needs_conversion(&forms, &steps, body, op) && slots.of(body, op).is_none();
         if !body.root_ops().any(|op| is_converted(body, op)) {
             return Ok(());
         }
@@ -74,11 +75,14 @@ pub(crate) fn lay_out_memory(module: &mut Module, session: &Session<'_>) -> Resu
     })
 }
 
-#[inline]
-fn needs_conversion(forms: &Forms<'_>, body: &Body, op: Op) -> bool {
+/// Whether a `getelementptr` with these attributes steps through a plain type.
+type PlainSteps = Memo<Attribute, bool>;
+
+#[inline(always)]
+fn needs_conversion(forms: &Forms<'_>, steps: &PlainSteps, body: &Body, op: Op) -> bool {
     match body.kind(op) {
         llvm::Load | llvm::Store => !accesses::is_legal(forms, body, op),
-        llvm::GetElementPtr => !addresses::is_legal(forms, body, op),
+        llvm::GetElementPtr => !addresses::is_legal(forms, steps, body, op),
         llvm::Alloca => !symbols::is_legal_alloca(forms, body, op),
         spv::Bitcast => !bits::is_legal_bitcast(forms, body, op),
         _ => false,

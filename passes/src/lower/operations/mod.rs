@@ -14,8 +14,7 @@ mod control;
 mod freeze;
 mod indirect_calls;
 
-use rustc_hash::FxHashMap;
-use spirula_core::{Attribute, Builder, Context, Module, Op, OpKind, Result, Type, Value};
+use spirula_core::{Attribute, Builder, Context, Memo, Module, Op, OpKind, Result, Type, Value};
 use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv::Target;
 
@@ -30,22 +29,25 @@ pub(crate) fn lower_operations(module: &mut Module, session: &Session<'_>) -> Re
     for_each_body(module, session, |scope, body| {
         let (cx, module, target) = (scope.cx, scope.module, session.target);
         let mut lowering = Lowering { cx, module, target, layout, kept: KeptAttributes::default() };
-        rewrite_ops(cx, body, |builder, op| lowering.lower(builder, op))
+        rewrite_ops(cx, body, |builder, op| match builder.body.kind(op) {
+            llvm::Load | llvm::Store | llvm::GetElementPtr | llvm::Freeze => Ok(Rewrite::Keep),
+            _ => lowering.lower(builder, op),
+        })
     })?;
     freeze::remove(module, session, layout)
 }
 
 /// Of a lowered operation's attributes, only those of the `spv` dialect still mean something.
 #[derive(Default)]
-pub(crate) struct KeptAttributes(FxHashMap<Attribute, Attribute>);
+pub(crate) struct KeptAttributes(Memo<Attribute, Attribute>);
 
 impl KeptAttributes {
-    #[inline]
-    pub(crate) fn of(&mut self, cx: &Context, attributes: Attribute) -> Attribute {
+    #[inline(always)]
+    pub(crate) fn of(&self, cx: &Context, attributes: Attribute) -> Attribute {
         if attributes == Attribute::EMPTY {
             return attributes;
         }
-        *self.0.entry(attributes).or_insert_with(|| {
+        self.0.get_or(attributes, || {
             let kept = cx.entries(attributes).iter().filter(|(key, _)| key.starts_with("spv.") || *key == "name");
             cx.dictionary(&kept.copied().collect::<Vec<_>>())
         })
@@ -65,7 +67,6 @@ impl Lowering<'_> {
         let kind = builder.body.kind(op);
         Ok(match kind {
             llvm::Alloca => self.allocate(builder, op),
-            llvm::Load | llvm::Store | llvm::GetElementPtr | llvm::Freeze => Rewrite::Keep,
             llvm::ICmp => self.compare_integers(builder, op),
             llvm::FCmp => self.compare_floats(builder, op),
             llvm::Select => self.select(builder, op),

@@ -6,6 +6,7 @@ use spirula_llvm::DataLayout;
 use spirula_spv as spv;
 
 use super::rewriting::Rewriter;
+use super::types::Types;
 use crate::manager::driver::Rewrite;
 
 type Indices = SmallVec<[Value; 6]>;
@@ -18,10 +19,12 @@ pub(super) struct Step<'a> {
 }
 
 impl<'a> Step<'a> {
-    pub(super) fn of(cx: &Context, body: &'a Body, op: Op) -> Result<Step<'a>> {
-        Step::new(body.operands(op), cx.get_type(body.attributes(op), "element"))
+    #[inline(always)]
+    pub(super) fn of(types: &Types<'_>, body: &'a Body, op: Op) -> Result<Step<'a>> {
+        Step::new(body.operands(op), types.element(body.attributes(op)))
     }
 
+    #[inline(always)]
     pub(super) fn new(operands: &'a [Value], element: Option<Type>) -> Result<Step<'a>> {
         match (operands, element) {
             (&[base, ref indices @ ..], Some(element)) => Ok(Step { base, indices, element }),
@@ -37,6 +40,7 @@ impl<'a> Step<'a> {
 }
 
 /// Whether `element` only gives a stride, and says nothing of what is stored there.
+#[inline]
 pub(super) fn is_byte_step(cx: &Context, element: Type) -> bool {
     element == Type::I8 || matches!(cx.type_kind(element), TypeKind::Array(Type::I8, _))
 }
@@ -46,16 +50,28 @@ pub(super) fn chain_kind(flags: Flags) -> OpKind {
 }
 
 impl Rewriter<'_> {
+    #[inline(always)]
     pub(super) fn access_chain(&mut self, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
+        let (cx, types) = (builder.cx, &self.constants.types);
+        let Step { base, indices, element } = Step::of(types, builder.body, op)?;
+        // Most steps change only their base: paths into a struct or array, and steps over whole elements.
+        let pointee = match *indices {
+            _ if !indices.iter().all(|&index| self.is_legal_index(builder.type_of(index))) => None,
+            [_, _, ..] => Some(types.convert(element)?),
+            [index] if !is_byte_step(cx, element) && !cx.is_zero(index) => types.pointee(builder.body.result_type(op)),
+            _ => None,
+        };
+        let Some(pointee) = pointee else { return self.rebuilt_access_chain(builder, op) };
+        builder.body.operands_mut(op)[0] = self.cast(builder, base, pointee)?;
+        let flags = builder.body.flags(op);
+        builder.body.set_flags(op, Flags::empty());
+        Ok(self.turn_into(builder, op, chain_kind(flags)))
+    }
+
+    #[inline(never)]
+    fn rebuilt_access_chain(&mut self, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
         let cx = builder.cx;
-        let Step { base, indices, element } = Step::of(cx, builder.body, op)?;
-        if indices.len() > 1 && indices.iter().all(|&index| self.is_legal_index(builder.type_of(index))) {
-            // A path into a struct or array, which most steps are, changes only its base.
-            let (pointee, flags) = (self.constants.types.convert(element)?, builder.body.flags(op));
-            builder.body.operands_mut(op)[0] = self.cast(builder, base, pointee)?;
-            builder.body.set_flags(op, Flags::empty());
-            return Ok(self.turn_into(builder, op, chain_kind(flags)));
-        }
+        let Step { base, indices, element } = Step::of(&self.constants.types, builder.body, op)?;
         let mut indices: Indices = indices.into();
         indices.iter_mut().for_each(|index| *index = self.legal_index(builder, *index));
         let (result, mut flags) = (builder.body.result_type(op), builder.body.flags(op));

@@ -3,7 +3,7 @@
 //! Pointers that would best share a pointee are joined in a union-find. A definition fixes a pointee, and otherwise
 //! the first use that wants one gets it. Nothing that is known is ever changed, so conflicts just become casts.
 
-use spirula_core::{Body, Context, Function, Module, Op, Region, Result, Type, TypeKind, Value};
+use spirula_core::{Attribute, Body, Context, Function, Memo, Module, Op, Region, Result, Type, TypeKind, Value};
 use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv as spv;
 
@@ -32,7 +32,7 @@ pub(super) fn infer(
     function: &Function,
     body: Option<&mut Body>,
     has_fixed_signature: bool,
-    types: &mut Types<'_>,
+    types: &Types<'_>,
     layout: &DataLayout,
 ) -> Result<Type> {
     let cx = module.context();
@@ -55,7 +55,16 @@ pub(super) fn infer(
     let returned = body.value_count();
     let nodes = vec![Pointee::Unknown; returned + 1];
     let classes = UnionFind::new(nodes.len());
-    let mut inference = Inference { cx, module, types, nodes, classes, returned, byte_steps: Vec::new() };
+    let mut inference = Inference {
+        cx,
+        module,
+        types,
+        nodes,
+        classes,
+        returned,
+        byte_steps: Vec::new(),
+        result_pointees: Memo::default(),
+    };
     inference.walk(body)?;
     inference.settle_byte_steps(layout);
     let result = inference.chosen_type(result, returned)?;
@@ -67,13 +76,14 @@ pub(super) fn infer(
 struct Inference<'a, 'cx> {
     cx: &'a Context,
     module: &'a Module,
-    types: &'a mut Types<'cx>,
+    types: &'a Types<'cx>,
     /// One for each value, one for what the function returns, and any number more. Those of roots count.
     nodes: Vec<Pointee>,
     classes: UnionFind,
     returned: usize,
     /// The base, result and offset of each step by a constant number of bytes.
     byte_steps: Vec<(usize, usize, i64)>,
+    result_pointees: Memo<Attribute, Option<Type>>,
 }
 
 impl Inference<'_, '_> {
@@ -83,7 +93,12 @@ impl Inference<'_, '_> {
                 self.keep_typed(body, argument);
             }
         }
-        body.root_ops().try_for_each(|op| self.visit(body, op).map_err(|error| error.at_op(self.cx, body, op)))
+        for &block in body.blocks(Region::ROOT) {
+            for &op in body.ops(block) {
+                self.visit(body, op).map_err(|error| error.at_op(self.cx, body, op))?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether `value` is a pointer that has its pointee already, which it then keeps.
@@ -92,26 +107,49 @@ impl Inference<'_, '_> {
         pointee.inspect(|&pointee| self.define(value, Pointee::Known(pointee))).is_some()
     }
 
+    #[inline(always)]
     fn visit(&mut self, body: &Body, op: Op) -> Result<()> {
+        let cx = self.cx;
+        match (body.kind(op), body.operands(op)) {
+            (llvm::GetElementPtr, _) => self.visit_step(body, op),
+            (llvm::Load, &[address]) => match body.result_type(op) {
+                ty if !cx.is_pointer(ty) => self.want_data(address, ty),
+                ty if self.is_opaque(ty) && self.stated_pointee(body, op).is_none() => {
+                    let loaded = Pointee::Pointer(self.types.storage(ty)?, self.node(body.first_result(op)));
+                    self.want(address, loaded);
+                    Ok(())
+                }
+                _ => self.visit_other(body, op),
+            },
+            (llvm::Store, &[address, value]) if !cx.is_pointer(body.type_of(cx, value)) => {
+                self.want_data(address, body.type_of(cx, value))
+            }
+            _ => self.visit_other(body, op),
+        }
+    }
+
+    /// What the attributes of `op` say that its result points to.
+    #[inline(always)]
+    fn stated_pointee(&self, body: &Body, op: Op) -> Option<Type> {
+        let attributes = body.attributes(op);
+        match body.kind(op) {
+            llvm::Alloca => self.cx.get_type(attributes, "element"),
+            _ => self.result_pointees.get_or(attributes, || self.cx.get_type(attributes, "result_pointee")),
+        }
+    }
+
+    #[inline(never)]
+    fn visit_other(&mut self, body: &Body, op: Op) -> Result<()> {
         let (cx, kind, operands) = (self.cx, body.kind(op), body.operands(op));
         let result = body.result(op).filter(|_| self.cx.is_pointer(body.result_type(op)));
-        match (kind, operands) {
-            (llvm::GetElementPtr, _) => return self.visit_step(body, op),
-            (spv::FunctionCall, _) => {
-                self.visit_call(operands, result);
-                return Ok(());
-            }
-            (llvm::Load, &[address]) if result.is_none() => return self.want_data(address, body.result_type(op)),
-            (llvm::Store, &[address, value]) if !cx.is_pointer(body.type_of(cx, value)) => {
-                return self.want_data(address, body.type_of(cx, value));
-            }
-            _ => {}
+        if kind == spv::FunctionCall {
+            self.visit_call(operands, result);
+            return Ok(());
         }
         if let Some(result) = result
             && !self.keep_typed(body, result)
         {
-            let key = if kind == llvm::Alloca { "element" } else { "result_pointee" };
-            if let Some(pointee) = cx.get_type(body.attributes(op), key) {
+            if let Some(pointee) = self.stated_pointee(body, op) {
                 let pointee = self.open_pointee(pointee)?;
                 self.define(result, pointee);
             } else if !uses::has_free_result(kind) {
@@ -147,7 +185,7 @@ impl Inference<'_, '_> {
     }
 
     /// Asks that `address` point to a `ty`, which is no pointer.
-    #[inline]
+    #[inline(always)]
     fn want_data(&mut self, address: Value, ty: Type) -> Result<()> {
         let (pointee, node) = (self.types.convert(ty)?, self.node(address));
         if let open @ Pointee::Unknown = &mut self.nodes[self.classes.root(node)] {
@@ -172,8 +210,9 @@ impl Inference<'_, '_> {
         }
     }
 
+    #[inline(always)]
     fn visit_step(&mut self, body: &Body, op: Op) -> Result<()> {
-        let (Step { base, indices, element }, result) = (Step::of(self.cx, body, op)?, body.first_result(op));
+        let (Step { base, indices, element }, result) = (Step::of(self.types, body, op)?, body.first_result(op));
         match indices {
             [] => self.want(base, Pointee::Link(result.local_index().unwrap_or(self.returned))),
             &[index] if is_byte_step(self.cx, element) => {
@@ -212,11 +251,17 @@ impl Inference<'_, '_> {
     }
 
     /// `ty` as a pointee. If it is an opaque pointer, what that points to is still open.
+    #[inline(always)]
     fn open_pointee(&mut self, ty: Type) -> Result<Pointee> {
-        Ok(match self.cx.type_kind(ty) {
-            TypeKind::Pointer(_) => Pointee::Pointer(self.types.storage(ty)?, self.add(Pointee::Unknown)),
-            _ => Pointee::Known(self.types.convert(ty)?),
+        Ok(match self.is_opaque(ty) {
+            true => Pointee::Pointer(self.types.storage(ty)?, self.add(Pointee::Unknown)),
+            false => Pointee::Known(self.types.convert(ty)?),
         })
+    }
+
+    #[inline(always)]
+    fn is_opaque(&self, ty: Type) -> bool {
+        self.cx.is_pointer(ty) && self.types.pointee(ty).is_none()
     }
 
     /// The converted type `ty` as a pointee that an open one can learn from.
@@ -244,10 +289,12 @@ impl Inference<'_, '_> {
     }
 
     /// Definitions come before uses, so the node of `value` has not been joined yet.
+    #[inline(always)]
     fn define(&mut self, value: Value, pointee: Pointee) {
         value.local_index().inspect(|&node| self.nodes[node] = pointee);
     }
 
+    #[inline(always)]
     fn want(&mut self, value: Value, wanted: Pointee) {
         let node = self.node(value);
         self.join(node, wanted, DEPTH);
@@ -282,9 +329,9 @@ impl Inference<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn chosen_type(&mut self, ty: Type, node: usize) -> Result<Type> {
-        if self.cx.is_pointer(ty) && self.types.pointee(ty).is_none() {
+        if self.is_opaque(ty) {
             let pointee = self.pointee(node, DEPTH);
             self.types.pointer_to(ty, pointee)
         } else {
@@ -293,18 +340,24 @@ impl Inference<'_, '_> {
     }
 
     fn apply(&mut self, body: &mut Body) -> Result<()> {
-        let mut values = Vec::new();
         for position in 0..body.blocks(Region::ROOT).len() {
             let block = body.blocks(Region::ROOT)[position];
-            values.extend(
-                body.arguments(block).iter().copied().chain(body.ops(block).iter().flat_map(|&op| body.results(op))),
-            );
-            for value in values.drain(..) {
-                let ty =
-                    self.chosen_type(body.type_of(self.cx, value), value.local_index().unwrap_or(self.returned))?;
-                body.set_type(value, ty);
+            for index in 0..body.arguments(block).len() {
+                self.set_type(body, body.arguments(block)[index])?;
+            }
+            for index in 0..body.ops(block).len() {
+                for result in body.results(body.ops(block)[index]) {
+                    self.set_type(body, result)?;
+                }
             }
         }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn set_type(&mut self, body: &mut Body, value: Value) -> Result<()> {
+        let ty = self.chosen_type(body.type_of(self.cx, value), value.local_index().unwrap_or(self.returned))?;
+        body.set_type(value, ty);
         Ok(())
     }
 }

@@ -34,7 +34,7 @@ pub(crate) fn type_pointers(module: &mut Module, session: &Session<'_>) -> Resul
     let (cx, layout, target) = (module.context().clone(), DataLayout::of(module)?, session.target);
     repeated::refuse_kept_addresses(module)?;
     private_globals::relocate(module, session)?;
-    let mut types = Types::new(&cx, target);
+    let types = Types::new(&cx, target);
     for global in module.globals_mut() {
         let (name, location) = (global.name, global.location);
         let place = |error: spirula_core::Error| error.at_location(&cx, location).in_symbol(cx.text(name));
@@ -75,7 +75,7 @@ fn infer_callees_first(module: &mut Module, target: &Target, layout: &DataLayout
     }
     for mut round in rounds {
         let infer = |(index, body): &mut (usize, Option<Body>)| {
-            let (function, types) = (&module.functions()[*index], &mut Types::new(&cx, target));
+            let (function, types) = (&module.functions()[*index], &Types::new(&cx, target));
             inference::infer(module, function, body.as_mut(), passed_to_drivers.contains(&function.name), types, layout)
                 .map_err(|error| error.at_location(&cx, function.location).in_symbol(cx.text(function.name)))
         };

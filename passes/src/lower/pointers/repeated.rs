@@ -6,6 +6,7 @@ use spirula_core::{Block, Body, Cfg, Context, Error, Module, Op, Region, Result,
 use spirula_llvm as llvm;
 use spirula_spv as spv;
 
+use crate::analysis::parallel::map_functions;
 use crate::analysis::{Slots, Uses};
 use crate::lower::requirements::is_atomic;
 
@@ -20,10 +21,9 @@ struct Address {
 
 pub(crate) fn refuse_kept_addresses(module: &Module) -> Result<()> {
     let mut search = Search::default();
-    for (function, body) in
-        module.functions().iter().enumerate().filter_map(|(index, each)| Some((index, each.body.as_ref()?)))
-    {
-        for value in repeated_allocas(body) {
+    let allocas = map_functions(module, |function| function.body.as_ref().map(repeated_allocas).unwrap_or_default());
+    for (function, values) in allocas.into_iter().enumerate() {
+        for value in values {
             search.reach(Address { function, value, is_in_owner: true });
         }
     }

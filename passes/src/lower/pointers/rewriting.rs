@@ -1,9 +1,10 @@
 //! Lowers the operations on memory, and casts each pointer whose pointee is not the one that its use needs.
 
 use rustc_hash::FxHashMap;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use spirula_core::{
-    Attribute, Body, Builder, Constant, ConstantKind, Context, Error, Op, OpKind, Region, Result, Type, TypeKind, Value,
+    Attribute, Body, Builder, Constant, ConstantKind, Context, Error, Memo, Op, OpKind, Region, Result, Type, TypeKind,
+    Value,
 };
 use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv::{self as spv, Target, decoration, memory_access, storage_class};
@@ -14,16 +15,14 @@ use super::uses::{self, Need};
 use crate::lower::operations::KeptAttributes;
 use crate::manager::driver::{Rewrite, Scope, rewrite_ops};
 
-type MemoryOperands = SmallVec<[Value; 2]>;
-
-/// What the attributes of a load or store become. A function has only a few different ones.
+/// What the attributes of a load or store become.
+#[derive(Clone, Copy)]
 struct Access {
-    attributes: Attribute,
     kept: Attribute,
-    operands: MemoryOperands,
+    /// The two memory operands.
+    mask: Option<Value>,
+    alignment: Option<Value>,
 }
-
-const REMEMBERED_ACCESSES: usize = 8;
 
 pub(super) fn rewrite(scope: &Scope<'_>, body: &mut Body, target: &Target, layout: &DataLayout) -> Result<()> {
     let mut rewriter = Rewriter {
@@ -31,7 +30,7 @@ pub(super) fn rewrite(scope: &Scope<'_>, body: &mut Body, target: &Target, layou
         layout,
         constants: Constants::new(scope.module, Types::new(scope.cx, target)),
         kept: KeptAttributes::default(),
-        accesses: Vec::new(),
+        accesses: Memo::default(),
         casts: FxHashMap::default(),
         unplaced: Vec::new(),
     };
@@ -45,21 +44,37 @@ pub(super) struct Rewriter<'a> {
     pub(super) layout: &'a DataLayout,
     pub(super) constants: Constants<'a>,
     kept: KeptAttributes,
-    accesses: Vec<Access>,
+    accesses: Memo<Attribute, Access>,
     /// A pointer is cast to each pointee once, just after its definition.
     casts: FxHashMap<(Value, Type), Value>,
     unplaced: Vec<Op>,
 }
 
 impl Rewriter<'_> {
+    /// Takes the accesses that need no cast, which are most operations, and leaves the rest to [`Self::convert_uses`].
+    #[inline(always)]
     fn rewrite(&mut self, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
+        match (builder.body.kind(op), builder.body.operands(op)) {
+            (llvm::GetElementPtr, _) => self.access_chain(builder, op),
+            (llvm::Load, &[address]) if self.points_to(builder, address, builder.body.result_type(op)) => {
+                Ok(self.memory_access(builder, op, spv::Load))
+            }
+            (llvm::Store, &[address, value])
+                if !value.is_constant()
+                    && self.points_to(builder, address, builder.type_of(value))
+                    && self.is_writable(builder.type_of(address))? =>
+            {
+                Ok(self.memory_access(builder, op, spv::Store))
+            }
+            _ => self.convert_uses(builder, op),
+        }
+    }
+
+    #[inline(never)]
+    fn convert_uses(&mut self, builder: &mut Builder<'_>, op: Op) -> Result<Rewrite> {
         let (cx, kind) = (builder.cx, builder.body.kind(op));
         match (kind, builder.body.operands(op)) {
-            (llvm::GetElementPtr, _) => return self.access_chain(builder, op),
             (llvm::Alloca, _) => return Ok(self.variable(builder, op)),
-            (llvm::Load, &[address]) if self.points_to(builder, address, builder.body.result_type(op)) => {
-                return Ok(self.memory_access(builder, op, spv::Load));
-            }
             (spv::Bitcast, &[pointer]) if cx.is_pointer(builder.type_of(pointer)) => {
                 if let Some(pointee) = self.constants.types.pointee(builder.body.result_type(op)) {
                     return self.cast(builder, pointer, pointee).map(Rewrite::Replace);
@@ -96,9 +111,14 @@ impl Rewriter<'_> {
     }
 
     /// Whether `pointer` is a value of the function that needs no cast to point to a `pointee`.
-    #[inline]
+    #[inline(always)]
     fn points_to(&self, builder: &Builder<'_>, pointer: Value, pointee: Type) -> bool {
         !pointer.is_constant() && self.constants.types.pointee(builder.type_of(pointer)) == Some(pointee)
+    }
+
+    #[inline(always)]
+    fn is_writable(&self, pointer: Type) -> Result<bool> {
+        Ok(!matches!(self.constants.types.storage(pointer)?, storage_class::UniformConstant | storage_class::Input))
     }
 
     fn pointer_operand(&mut self, builder: &mut Builder<'_>, op: Op, index: usize) -> Result<Value> {
@@ -107,10 +127,10 @@ impl Rewriter<'_> {
         if ((kind, index) == (spv::FunctionCall, 0) || uses::takes_function(kind)) && function(pointer).is_some() {
             return Ok(pointer);
         }
-        let types = &mut self.constants.types;
+        let types = &self.constants.types;
         if index == 0
             && matches!(kind, llvm::Store | spv::Store | spv::CopyMemory | spv::CopyMemorySized)
-            && matches!(types.storage(builder.type_of(pointer))?, storage_class::UniformConstant | storage_class::Input)
+            && !self.is_writable(builder.type_of(pointer))?
         {
             return Err(Error::invalid("the memory that is written is read-only"));
         }
@@ -157,9 +177,14 @@ impl Rewriter<'_> {
     }
 
     /// `pointer` as a pointer to `pointee`.
+    #[inline(always)]
     pub(super) fn cast(&mut self, builder: &mut Builder<'_>, pointer: Value, pointee: Type) -> Result<Value> {
+        if self.points_to(builder, pointer, pointee) { Ok(pointer) } else { self.cast_other(builder, pointer, pointee) }
+    }
+
+    fn cast_other(&mut self, builder: &mut Builder<'_>, pointer: Value, pointee: Type) -> Result<Value> {
         let pointer = self.constants.convert(pointer)?;
-        let types = &mut self.constants.types;
+        let types = &self.constants.types;
         if types.pointee(builder.type_of(pointer)) == Some(pointee) {
             return Ok(pointer);
         }
@@ -183,25 +208,40 @@ impl Rewriter<'_> {
         }))
     }
 
-    pub(super) fn turn_into(&mut self, builder: &mut Builder<'_>, op: Op, kind: OpKind) -> Rewrite {
+    #[inline(always)]
+    pub(super) fn turn_into(&self, builder: &mut Builder<'_>, op: Op, kind: OpKind) -> Rewrite {
         builder.body.set_kind(op, kind);
         builder.body.set_attributes(op, self.kept.of(builder.cx, builder.body.attributes(op)));
         Rewrite::Keep
     }
 
-    fn memory_access(&mut self, builder: &mut Builder<'_>, op: Op, kind: OpKind) -> Rewrite {
-        let attributes = builder.body.attributes(op);
-        let cx = builder.cx;
-        let known = self.accesses.iter().position(|access| access.attributes == attributes).unwrap_or_else(|| {
-            self.accesses.truncate(REMEMBERED_ACCESSES - 1);
-            let (kept, operands) = (self.kept.of(cx, attributes), memory_operands(cx, attributes));
-            self.accesses.insert(0, Access { attributes, kept, operands });
-            0
-        });
-        builder.body.add_operands(op, &self.accesses[known].operands);
-        builder.body.set_attributes(op, self.accesses[known].kept);
+    #[inline(always)]
+    fn memory_access(&self, builder: &mut Builder<'_>, op: Op, kind: OpKind) -> Rewrite {
+        let (cx, attributes) = (builder.cx, builder.body.attributes(op));
+        let Access { kept, mask, alignment } = self.accesses.get_or(attributes, || self.access(cx, attributes));
+        // Lists of a known length are copied without a loop.
+        match (builder.body.operands(op), mask, alignment) {
+            (&[address], Some(mask), Some(alignment)) => builder.body.set_operands(op, &[address, mask, alignment]),
+            (&[address, value], Some(mask), Some(alignment)) => {
+                builder.body.set_operands(op, &[address, value, mask, alignment]);
+            }
+            _ => builder.body.add_operands(op, &[mask.as_slice(), alignment.as_slice()].concat()),
+        }
+        builder.body.set_attributes(op, kept);
         builder.body.set_kind(op, kind);
         Rewrite::Keep
+    }
+
+    fn access(&self, cx: &Context, attributes: Attribute) -> Access {
+        let bit = |key, bit| if cx.get(attributes, key).is_some() { bit } else { 0 };
+        let mask = bit("volatile", memory_access::Volatile)
+            | bit("align", memory_access::Aligned)
+            | bit("nontemporal", memory_access::Nontemporal);
+        Access {
+            kept: self.kept.of(cx, attributes),
+            mask: (mask != 0).then(|| cx.literal(mask)),
+            alignment: cx.get_int(attributes, "align").map(|bytes| cx.literal(bytes.min(1 << 31) as u32)),
+        }
     }
 
     fn variable(&mut self, builder: &mut Builder<'_>, op: Op) -> Rewrite {
@@ -221,19 +261,6 @@ impl Rewriter<'_> {
         builder.body.set_operands(op, &[cx.literal(storage_class::Function)]);
         self.turn_into(builder, op, spv::Variable)
     }
-}
-
-/// The mask and alignment that follow the operands of a load or store with these attributes.
-fn memory_operands(cx: &Context, attributes: Attribute) -> MemoryOperands {
-    let align = cx.get_int(attributes, "align").map(|bytes| bytes.min(1 << 31) as u32);
-    let bit = |key, bit| if cx.get(attributes, key).is_some() { bit } else { 0 };
-    let mask = bit("volatile", memory_access::Volatile)
-        | bit("align", memory_access::Aligned)
-        | bit("nontemporal", memory_access::Nontemporal);
-    if mask == 0 {
-        return smallvec![];
-    }
-    std::iter::once(mask).chain(align).map(|word| cx.literal(word)).collect()
 }
 
 /// Lists each cast after the definition of its operand, and after the function's variables.

@@ -1,7 +1,6 @@
 //! Types with their opaque pointers replaced.
 
-use rustc_hash::FxHashMap;
-use spirula_core::{Context, Error, Result, Type, TypeKind};
+use spirula_core::{Attribute, Context, Error, Memo, Result, Type, TypeKind};
 use spirula_spv::Target;
 
 use crate::lower::operations::storage_class_of;
@@ -11,8 +10,11 @@ pub(super) struct Types<'a> {
     /// What a pointer points to when nothing says: a byte, where the target has one.
     pub(super) default_pointee: Type,
     pub(super) has_function_pointers: bool,
-    converted: FxHashMap<Type, Type>,
-    pointers: FxHashMap<(u32, Type), Type>,
+    converted: Memo<Type, Type>,
+    pointers: Memo<(u32, Type), Type>,
+    storages: Memo<Type, u32>,
+    pointees: Memo<Type, Option<Type>>,
+    elements: Memo<Attribute, Option<Type>>,
 }
 
 impl<'a> Types<'a> {
@@ -23,21 +25,22 @@ impl<'a> Types<'a> {
             cx,
             default_pointee,
             has_function_pointers,
-            converted: FxHashMap::default(),
-            pointers: FxHashMap::default(),
+            converted: Memo::default(),
+            pointers: Memo::default(),
+            storages: Memo::default(),
+            pointees: Memo::default(),
+            elements: Memo::default(),
         }
     }
 
     /// `ty`, with each opaque pointer in it pointing to the default.
-    #[inline]
-    pub(super) fn convert(&mut self, ty: Type) -> Result<Type> {
-        if is_predefined_number(ty) { Ok(ty) } else { self.convert_other(ty) }
+    #[inline(always)]
+    pub(super) fn convert(&self, ty: Type) -> Result<Type> {
+        if is_predefined_number(ty) { Ok(ty) } else { self.converted.get(ty).map_or_else(|| self.convert_new(ty), Ok) }
     }
 
-    fn convert_other(&mut self, ty: Type) -> Result<Type> {
-        if let Some(&known) = self.converted.get(&ty) {
-            return Ok(known);
-        }
+    #[cold]
+    fn convert_new(&self, ty: Type) -> Result<Type> {
         let cx = self.cx;
         let mut failure = Ok(());
         let converted = match cx.type_kind(ty) {
@@ -52,33 +55,47 @@ impl<'a> Types<'a> {
     }
 
     /// The storage class of an opaque or typed pointer.
+    #[inline(always)]
     pub(super) fn storage(&self, pointer: Type) -> Result<u32> {
-        match self.cx.type_kind(pointer) {
-            TypeKind::Pointer(space) => storage_class_of(space),
-            TypeKind::TypedPointer(storage, _) => Ok(storage),
-            _ => Err(Error::invalid(format!("`{}` stands where a pointer must", self.cx.display_type(pointer)))),
-        }
+        self.storages.get(pointer).map_or_else(|| self.new_storage(pointer), Ok)
+    }
+
+    #[cold]
+    fn new_storage(&self, pointer: Type) -> Result<u32> {
+        let storage = match self.cx.type_kind(pointer) {
+            TypeKind::Pointer(space) => storage_class_of(space)?,
+            TypeKind::TypedPointer(storage, _) => storage,
+            _ => {
+                return Err(Error::invalid(format!("`{}` stands where a pointer must", self.cx.display_type(pointer))));
+            }
+        };
+        self.storages.insert(pointer, storage);
+        Ok(storage)
     }
 
     /// The pointer to `pointee` in the memory that the pointer type `like` points into.
-    pub(super) fn pointer_to(&mut self, like: Type, pointee: Type) -> Result<Type> {
+    #[inline(always)]
+    pub(super) fn pointer_to(&self, like: Type, pointee: Type) -> Result<Type> {
         Ok(self.typed_pointer(self.storage(like)?, pointee))
     }
 
-    pub(super) fn typed_pointer(&mut self, storage: u32, pointee: Type) -> Type {
-        self.pointers.get(&(storage, pointee)).copied().unwrap_or_else(|| {
-            let pointer = self.cx.intern_type(TypeKind::TypedPointer(storage, pointee));
-            self.pointers.insert((storage, pointee), pointer);
-            pointer
+    #[inline(always)]
+    pub(super) fn typed_pointer(&self, storage: u32, pointee: Type) -> Type {
+        self.pointers.get_or((storage, pointee), || self.cx.intern_type(TypeKind::TypedPointer(storage, pointee)))
+    }
+
+    #[inline(always)]
+    pub(super) fn pointee(&self, pointer: Type) -> Option<Type> {
+        self.pointees.get_or(pointer, || match self.cx.type_kind(pointer) {
+            TypeKind::TypedPointer(_, pointee) => Some(pointee),
+            _ => None,
         })
     }
 
-    #[inline]
-    pub(super) fn pointee(&self, pointer: Type) -> Option<Type> {
-        match self.cx.type_kind(pointer) {
-            TypeKind::TypedPointer(_, pointee) => Some(pointee),
-            _ => None,
-        }
+    /// The element type that a `getelementptr` with these attributes steps through.
+    #[inline(always)]
+    pub(super) fn element(&self, attributes: Attribute) -> Option<Type> {
+        self.elements.get_or(attributes, || self.cx.get_type(attributes, "element"))
     }
 }
 

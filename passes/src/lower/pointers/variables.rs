@@ -5,6 +5,7 @@ use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv as spv;
 
 /// Whether `op` is a variable once [`gather`] has run.
+#[inline]
 pub(super) fn is_variable(body: &Body, op: Op) -> bool {
     body.kind(op) == spv::Variable || (body.kind(op) == llvm::Alloca && body.operands(op)[0].is_constant())
 }

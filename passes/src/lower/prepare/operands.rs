@@ -47,7 +47,7 @@ fn widen_atomic_scopes(cx: &Context, body: &mut Body) {
 }
 
 /// The position of an operand of `op` that needs another type, and that type.
-#[inline]
+#[inline(always)]
 fn mismatch(cx: &Context, body: &Body, op: Op, target: &Target) -> Option<(usize, Type)> {
     let (index, ty) = match body.kind(op) {
         spv::Select if target.max_version < Version::V1_4 => (0, cx.shaped_like(body.result_type(op), Type::BOOL)),

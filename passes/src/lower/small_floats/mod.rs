@@ -20,6 +20,7 @@ use spirula_spv::{self as spv, Target, capability, decoration, fp_rounding_mode,
 
 pub use self::formats::SmallFloat;
 use self::formulas::{Narrowing, integer_to_odd, multiply_add_to_odd};
+use crate::analysis::parallel::any_body;
 use crate::expression::{Built, Term};
 use crate::manager::Session;
 use crate::manager::driver::{Rewrite, for_each_body, rewrite_ops};
@@ -47,9 +48,7 @@ pub(crate) fn run(module: &mut Module, session: &Session<'_>) -> Result<()> {
     let (cx, target) = (&module.context().clone(), session.target);
     let has_small_types = cx.may_have_type(|ty| SmallFloat::of(cx, ty).is_some());
     let is_expanded = |kind| INTEL_CONVERSIONS.contains(&kind) && !target.allows_op(kind);
-    if !has_small_types
-        && !module.functions().iter().flat_map(|function| &function.body).any(|body| body.may_contain(is_expanded))
-    {
+    if !has_small_types && !any_body(module, |body| body.may_contain(is_expanded)) {
         return Ok(());
     }
     for_each_body(module, session, |_, body| {

@@ -2,6 +2,8 @@
 
 use spirula_core::{Body, Builder, Context, Error, Op, Region, Result, Traits, Value};
 
+use crate::analysis::for_each_use;
+
 /// What a pattern did with an operation.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -85,9 +87,7 @@ fn replace_results(body: &mut Body, op: Op, values: &[Value]) -> Result<()> {
 /// after its dominators.
 pub fn remove_dead_ops(cx: &Context, body: &mut Body) {
     let mut use_counts = vec![0_u32; body.value_count()];
-    for op in body.all_ops() {
-        body.uses(op).filter_map(Value::local_index).for_each(|index| use_counts[index] += 1);
-    }
+    for_each_use(body, |index| use_counts[index] += 1);
     for region in body.all_regions().into_iter().rev() {
         for position in (0..body.blocks(region).len()).rev() {
             let block = body.blocks(region)[position];

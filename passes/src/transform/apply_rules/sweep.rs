@@ -1,14 +1,14 @@
 //! Rewrites one function: walks it in order, and puts the engine's choice for each window in which a rule matches.
 
 use smallvec::SmallVec;
-use spirula_core::{Attribute, Body, Builder, Cfg, Op, Region, Result, Value};
+use spirula_core::{Attribute, Body, Builder, Cfg, Memo, Op, OpKind, Region, Result, Value};
 use spirula_spv::{self as spv, decoration};
 
 use super::cut::Cut;
 use super::near_misses::NearMisses;
 use super::trees;
 use super::view::{Members, ValueState, View};
-use crate::analysis::Loops;
+use crate::analysis::{Loops, for_each_use};
 use crate::manager::driver::{Rewrite, Scope, remove_dead_ops, rewrite_ops};
 use crate::note::{Note, NoteKind};
 use crate::rewrite::fold::is_plain;
@@ -34,6 +34,7 @@ enum Walk {
 
 pub(super) struct Sweep<'a, 'e> {
     pub(super) engine: &'a Engine<'e>,
+    kinds: Memo<OpKind, &'a KindRules<'e>>,
     function: &'a str,
     pub(super) states: Vec<ValueState>,
     loops: Option<Loops>,
@@ -55,6 +56,7 @@ pub(super) fn rewrite_body(engine: &Engine<'_>, scope: &mut Scope<'_>, body: &mu
     }
     let mut sweep = Sweep {
         engine,
+        kinds: Memo::default(),
         function: engine.cx.text(scope.function.name),
         states: count_uses(body),
         loops: find_loops(engine, body),
@@ -84,10 +86,8 @@ fn find_loops(engine: &Engine<'_>, body: &Body) -> Option<Loops> {
 }
 
 fn count_uses(body: &Body) -> Vec<ValueState> {
-    let mut states = vec![ValueState::default(); body.value_count()];
-    for op in body.all_ops() {
-        body.uses(op).filter_map(Value::local_index).for_each(|index| states[index].uses += 1);
-    }
+    let mut states: Vec<_> = (0..body.value_count()).map(|_| ValueState::default()).collect();
+    for_each_use(body, |index| states[index].uses += 1);
     states
 }
 
@@ -123,10 +123,21 @@ impl<'a, 'e> Sweep<'a, 'e> {
 
     /// The value that takes the place of the result of `op`, and has taken over its uses. `depth` is 0 for an operation
     /// of the function, and counts the rewrites that have led to a new one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn visit(&mut self, builder: &mut Builder<'_>, op: Op, depth: u32) -> Result<Option<Value>> {
+        let (engine, kind) = (self.engine, builder.body.kind(op));
+        let rules = self.kinds.get_or(kind, || engine.kind(kind));
+        if rules.is_pure { self.visit_pure(builder, op, rules, depth) } else { Ok(None) }
+    }
+
+    fn visit_pure(
+        &mut self,
+        builder: &mut Builder<'_>,
+        op: Op,
+        rules: &KindRules<'_>,
+        depth: u32,
+    ) -> Result<Option<Value>> {
         let kind = builder.body.kind(op);
-        let rules = self.engine.kind(kind);
         let Some(index) = self.result_to_visit(builder.body, op, rules, depth) else { return Ok(None) };
         self.learn(builder, op, index);
         if self.engine.optimize && self.states[index].uses == 0 {
@@ -152,7 +163,7 @@ impl<'a, 'e> Sweep<'a, 'e> {
     /// The index of the result of `op`, if this walk has anything to do with it.
     #[inline]
     fn result_to_visit(&self, body: &Body, op: Op, rules: &KindRules<'_>, depth: u32) -> Option<usize> {
-        if !rules.is_pure || body.results(op).len() != 1 || !body.regions(op).is_empty() {
+        if body.results(op).len() != 1 || !body.regions(op).is_empty() {
             return None;
         }
         if matches!(self.walk, Walk::LeftOver) && depth == 0 && rules.is_always_legal {

@@ -17,7 +17,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 use spirula_core::{
-    Attribute, Body, Builder, Context, Error, Flags, Function, Module, Op, OpKind, Result, Type, Value,
+    Attribute, Body, Builder, Context, Error, Flags, Function, Memo, Module, Op, OpKind, Result, Type, Value,
 };
 use spirula_llvm::{self as llvm, DataLayout, space};
 use spirula_spv::{self as spv, Target, capability, memory_semantics as semantics, scope};
@@ -153,12 +153,10 @@ fn has_flat_atomic(cx: &Context, body: &Body) -> bool {
 }
 
 fn has_atomics(cx: &Context, body: &Body) -> bool {
-    // Neighbouring accesses mostly have the same attributes, and then one look at them does.
-    let mut last = Attribute::EMPTY;
-    body.root_ops().any(|op| {
-        let is_access = matches!(body.kind(op), llvm::Load | llvm::Store);
-        let is_like_last = is_access && std::mem::replace(&mut last, body.attributes(op)) == last;
-        !is_like_last && is_atomic_op(cx, body, op)
+    let is_atomic_access = Memo::default();
+    body.root_ops().any(|op| match body.kind(op) {
+        llvm::Load | llvm::Store => is_atomic_access.get_or(body.attributes(op), || is_atomic_op(cx, body, op)),
+        _ => is_atomic_op(cx, body, op),
     })
 }
 

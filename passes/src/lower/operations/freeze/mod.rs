@@ -29,6 +29,7 @@ use spirula_llvm::{self as llvm, DataLayout};
 use spirula_spv::{self as spv, decoration, ocl};
 
 use self::sources::{Repair, Repairs};
+use crate::analysis::parallel::any_body;
 use crate::expression::{Code, Term, with_code};
 use crate::lower::layout::lanes::UNDEFINED_LANE;
 use crate::manager::Session;
@@ -42,8 +43,7 @@ const POISONOUS_DECORATIONS: [u32; 3] =
 const BYTES_CLEARED_AT_ONCE: u64 = 64;
 
 pub(super) fn remove(module: &mut Module, session: &Session<'_>, layout: &DataLayout) -> Result<()> {
-    let mut bodies = module.functions().iter().flat_map(|function| &function.body);
-    if !bodies.any(|body| body.may_contain(|kind| kind == llvm::Freeze)) {
+    if !any_body(module, |body| body.may_contain(|kind| kind == llvm::Freeze)) {
         return Ok(());
     }
     let repairs = sources::find(module, session.target, layout);
