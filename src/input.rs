@@ -1,5 +1,7 @@
 //! Tells the kind of an input from its content, and hands it to its reader.
 
+use std::borrow::Cow;
+
 use spirula_core::{Context, Module};
 use spirula_spv::grammar::MAGIC_NUMBER;
 
@@ -24,12 +26,12 @@ const MAGIC_NUMBERS: [(&[u8], Kind); 5] = [
 ];
 
 /// Reads `bytes` into a module that verifies.
-pub(crate) fn read(cx: &Context, name: &str, bytes: &[u8]) -> Result<Module> {
-    match kind_of(bytes)? {
-        Kind::Llvm => import::import_llvm(cx, name, bytes),
-        Kind::Mlir => import::import_mlir(cx, name, bytes),
-        Kind::SpirV => read::read(cx, name, bytes),
-        Kind::PrintedIr => spirula_core::parse(cx, name, text_of(bytes)?),
+pub(crate) fn read(cx: &Context, name: &str, bytes: Cow<'_, [u8]>) -> Result<Module> {
+    match kind_of(&bytes)? {
+        Kind::Llvm => import::import_llvm(cx, name, bytes.into_owned()),
+        Kind::Mlir => import::import_mlir(cx, name, &bytes),
+        Kind::SpirV => read::read(cx, name, &bytes),
+        Kind::PrintedIr => spirula_core::parse(cx, name, text_of(&bytes)?),
     }
 }
 

@@ -53,7 +53,7 @@ pub(super) fn opt(compiler: Compiler, arguments: &Opt) -> Result<Status> {
         .map(|names| names.iter().map(String::as_str).filter(|name| !name.is_empty()).collect());
     timed(&arguments.options, || {
         let input = &arguments.files.input;
-        let mut module = import(&compiler, &arguments.options, &files::name(input), &files::read(input)?)?;
+        let mut module = import(&compiler, &arguments.options, &files::name(input), files::read(input)?)?;
         let notes = in_file(&files::name(input), compiler.run_passes(&mut module, names.as_deref()))?;
         let notes = write_graphs(notes, arguments.options.egraph.as_deref())?;
         files::write(&arguments.files.output, module.to_string().as_bytes())?;
@@ -65,8 +65,7 @@ pub(super) fn opt(compiler: Compiler, arguments: &Opt) -> Result<Status> {
 fn compile_file(compiler: &Compiler, arguments: &Compile, job: &Job<'_>) -> Result<Vec<Note>> {
     let (name, bytes) = (files::name(job.input), files::read(job.input)?);
     report::write(compiler, &name, &bytes, job.report.as_deref())?;
-    let mut module = ManuallyDrop::new(import(compiler, &arguments.options, &name, &bytes)?);
-    drop(bytes);
+    let mut module = ManuallyDrop::new(import(compiler, &arguments.options, &name, bytes)?);
     let output = in_file(&name, compiler.finish(&mut module));
     // After the only input the process ends, and freeing it would be wasted work.
     if arguments.inputs.len() > 1 {
@@ -74,18 +73,18 @@ fn compile_file(compiler: &Compiler, arguments: &Compile, job: &Job<'_>) -> Resu
     }
     let mut output = output?;
     let notes = std::mem::take(&mut output.notes);
-    let content = if arguments.assembly { output.assembly()?.into_bytes().into() } else { output.content() };
+    let content = if arguments.assembly { vec![output.assembly()?.into_bytes().into()] } else { output.content() };
     if let (Some(path), Some(json)) = (&job.reflection, output.reflection()) {
         files::write(path, json.as_bytes())?;
     }
     let notes = write_graphs(notes, job.graphs.as_deref())?;
-    files::write(&job.output, &content)?;
+    files::write_pieces(&job.output, &content)?;
     Ok(notes)
 }
 
 /// The input's target, and so the passes that `--print-after` may name, are only known once it has been read.
-pub(super) fn import(compiler: &Compiler, options: &Options, name: &str, bytes: &[u8]) -> Result<Module> {
-    let module = compiler.import(name, bytes)?;
+pub(super) fn import(compiler: &Compiler, options: &Options, name: &str, bytes: Vec<u8>) -> Result<Module> {
+    let module = compiler.import_content(name, bytes.into())?;
     for pass in options.print_after.iter().filter(|&pass| pass != "all") {
         compiler.pipeline(&in_file(name, compiler.target_of(&module))?)?.pass(pass)?;
     }

@@ -37,11 +37,17 @@ pub(super) fn read_text(path: &Path) -> Result<String> {
 
 /// Writes `bytes` to `path`. A reader that has closed its pipe has had all that it wanted, so that is no error.
 pub(super) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_pieces(path, &[bytes.into()])
+}
+
+/// As [`write()`], for content in several pieces.
+pub(super) fn write_pieces(path: &Path, pieces: &[Cow<'_, [u8]>]) -> Result<()> {
+    let fill = |file: &mut dyn Write| pieces.iter().try_for_each(|piece| file.write_all(piece));
     let written = if is_standard_stream(path) {
         let mut stdout = io::stdout().lock();
-        stdout.write_all(bytes).and_then(|()| stdout.flush())
+        fill(&mut stdout).and_then(|()| stdout.flush())
     } else {
-        replace(path, bytes)
+        replace(path, fill)
     };
     match written {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
@@ -62,12 +68,12 @@ pub(super) fn report(message: impl Display) {
 }
 
 /// Renames a finished file over the old one, so that a failure or a signal leaves the old one whole.
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let old = fs::metadata(path).ok();
     let destination = follow_links(path)?;
     // Devices, pipes and open descriptors (`/dev/stdout`) are written through, not replaced.
     if old.as_ref().is_some_and(|old| !old.is_file()) || is_descriptor(&destination) {
-        return fs::OpenOptions::new().append(true).open(path)?.write_all(bytes);
+        return fill(&mut fs::OpenOptions::new().append(true).open(path)?);
     }
     // Declared first, so that it ends after the temporary file has been renamed or removed.
     #[cfg(unix)]
@@ -78,7 +84,7 @@ fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if let Some(old) = old {
         file.as_file().set_permissions(old.permissions())?;
     }
-    file.write_all(bytes)?;
+    fill(&mut file)?;
     file.persist(destination)?;
     Ok(())
 }

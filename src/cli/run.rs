@@ -146,7 +146,7 @@ fn prepare(compiler: &Compiler, arguments: &Run, name: &str, bytes: &[u8]) -> Re
         _ if is_loaded => return Program::load(device, name, bytes, reflection.as_deref()),
         _ => {}
     }
-    let module = import(compiler, &arguments.options, name, bytes)?;
+    let module = import(compiler, &arguments.options, name, bytes.to_vec())?;
     let program = match device {
         Device::Interpreter if is_unchanged => Program::interpret_input(compiler, module),
         _ => Program::compile_module(device, compiler, module),

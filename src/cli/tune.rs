@@ -35,7 +35,7 @@ fn parse_tolerance(text: &str) -> Result<f64, String> {
 pub(super) fn tune(compiler: Compiler, arguments: &Tune) -> Result<Status> {
     let Tune { launch: what, options, .. } = arguments;
     let (compiler, inputs, name) = (what.configure(compiler, options)?, what.inputs()?, files::name(&what.input));
-    let module = import(&compiler, options, &name, &files::read(&what.input)?)?;
+    let module = import(&compiler, options, &name, files::read(&what.input)?)?;
     let tuner = in_file(&name, Tuner::new(what.device, &compiler, module))?;
     let (kernel, launch) = what.launch(tuner.program(), options.input.kernel.last(), &inputs)?;
     let agreement = Agreement::new(kernel, &inputs, arguments.tolerance);

@@ -2,6 +2,7 @@
 
 mod settings;
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
@@ -95,6 +96,11 @@ impl Compiler {
     /// # Errors
     /// If the input is none of these, or is not valid.
     pub fn import(&self, name: &str, bytes: &[u8]) -> Result<Module> {
+        self.import_content(name, bytes.into())
+    }
+
+    /// LLVM's reader needs bytes of its own, so a caller who can give them up saves a copy.
+    pub(crate) fn import_content(&self, name: &str, bytes: Cow<'_, [u8]>) -> Result<Module> {
         let _span = info_span!("stage", name = "import").entered();
         let mut module = self.read(&in_file(name, self.context())?, name, bytes)?;
         in_file(name, contain(|| self.link(&mut module)))?;
@@ -107,20 +113,22 @@ impl Compiler {
         }
         let mut libraries = Vec::new();
         for (name, bytes) in &self.libraries {
-            let library = self.read(module.context(), name, bytes)?;
+            let library = self.read(module.context(), name, Cow::Borrowed(bytes))?;
             in_file(name, libraries::check_fit(module, &library))?;
             libraries.push((name.as_str(), library));
         }
         spirula_passes::transform::link(module, &libraries)
     }
 
-    fn read(&self, cx: &Context, name: &str, bytes: &[u8]) -> Result<Module> {
-        let bytes = bytes.strip_prefix(input::BYTE_ORDER_MARK).unwrap_or(bytes);
+    fn read(&self, cx: &Context, name: &str, mut bytes: Cow<'_, [u8]>) -> Result<Module> {
+        if bytes.starts_with(input::BYTE_ORDER_MARK) {
+            bytes.to_mut().drain(..input::BYTE_ORDER_MARK.len());
+        }
         let extension = Path::new(name).extension().unwrap_or_default();
         let read = || match self.front_ends.iter().rfind(|(own, _)| *own == extension) {
             None => input::read(cx, name, bytes),
             Some((_, parse)) => {
-                let module = parse(cx, name, input::text_of(bytes)?)?;
+                let module = parse(cx, name, input::text_of(&bytes)?)?;
                 check_built(&module).map(|()| module)
             }
         };
@@ -202,9 +210,9 @@ impl Compiler {
             if validates {
                 info_span!("stage", name = "verify").in_scope(|| emit::validation::validate(module, &target))?;
             }
-            let (words, resolution) = info_span!("stage", name = "emit").in_scope(|| emit::emit(module, &session))?;
+            let (pieces, resolution) = info_span!("stage", name = "emit").in_scope(|| emit::emit(module, &session))?;
             let reflection = self.reflect.then(|| reflect(module, &target, &resolution)).transpose()?;
-            Ok(Output { words, reflection, notes: session.take_notes() })
+            Ok(Output::new(pieces, reflection, session.take_notes()))
         })
     }
 

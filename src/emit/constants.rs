@@ -70,10 +70,10 @@ impl Emitter<'_> {
         Ok(written.id)
     }
 
-    #[inline]
+    #[inline(always)]
     fn constant(&mut self, value: Value) -> Result<WrittenConstant> {
-        match self.constants.get(&value) {
-            Some(&known) => Ok(known),
+        match self.constants.get(value) {
+            Some(known) => Ok(known),
             None => self.declare_constant(value),
         }
     }
@@ -115,7 +115,7 @@ impl Emitter<'_> {
                 self.expressions.check_constant(value)?;
                 written.is_specialized = !matches!(instruction, spv::ConstantSampler | spv::ConstantPipeStorage);
                 written.mentions_symbols =
-                    operands.iter().any(|each| self.constants.get(each).is_some_and(|c| c.mentions_symbols));
+                    operands.iter().any(|&each| self.constants.get(each).is_some_and(|c| c.mentions_symbols));
                 instruction
             }
             _ => spv::Undef,
@@ -153,10 +153,10 @@ impl Emitter<'_> {
                 _ => self.push_number(default, words).map(|()| spv::SpecConstant)?,
             });
         }
-        let encoding = self.encoding(kind)?;
-        let name = encoding.instruction.name();
+        let (set, instruction) = self.instruction(kind)?;
+        let name = instruction.name();
         let is_declaration =
-            encoding.set == InstructionSet::Core && (name.starts_with("Constant") || name.starts_with("SpecConstant"));
+            set == InstructionSet::Core && (name.starts_with("Constant") || name.starts_with("SpecConstant"));
         if !is_declaration {
             let lists = &SPECIALIZABLE[..if self.target.is_vulkan() { 1 } else { 2 }];
             if !lists.iter().copied().flatten().any(|&(first, last)| (first..=last).contains(&kind)) {
@@ -165,9 +165,9 @@ impl Emitter<'_> {
                     self.cx.info(kind).name()
                 )));
             }
-            words.push(encoding.instruction.opcode.into());
+            words.push(instruction.opcode.into());
         }
-        self.push_operands(OperandCursor::new(encoding.instruction.operands), operands, words)?;
+        self.push_operands(OperandCursor::new(instruction.operands), operands, words)?;
         Ok(if is_declaration { kind } else { spv::SpecConstantOp })
     }
 }

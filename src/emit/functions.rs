@@ -1,6 +1,6 @@
 //! Functions and their operations. Block arguments become `OpPhi`.
 
-use spirula_core::{Block, Body, Function, Location, Op, Region, Result, Value};
+use spirula_core::{Attribute, Block, Body, Function, Location, Op, Region, Result, Value};
 use spirula_passes::requirements::Origin;
 use spirula_spv::grammar::{InstructionSet, OperandCursor};
 use spirula_spv::{self as spv, decoration, function_control, memory_access};
@@ -9,7 +9,7 @@ use super::Emitter;
 use super::operands::Words;
 use super::reach::Summary;
 use super::validation::Subject;
-use super::writer::{Encoding, Id, Section, string_words};
+use super::writer::{Encoding, Form, Id, Section, string_words};
 
 const ALIGNED: Value = Value::literal(memory_access::Aligned as u16);
 
@@ -46,6 +46,7 @@ impl Emitter<'_> {
         let (cx, id) = (self.cx, self.symbol(function.name)?);
         let (result, parameters) = cx.signature(function.ty);
         self.requirements.origin = Origin::Symbol(function.name);
+        self.writer.reserve_code(function.body.as_ref().map_or(0, Body::op_count));
         self.function.values.clear();
         self.function.values.resize(function.body.as_ref().map_or(0, Body::value_count), 0);
         self.function.labels.clear();
@@ -100,69 +101,88 @@ impl Emitter<'_> {
                 }
                 self.write(Section::Functions, if words.len() > 2 { spv::Phi } else { spv::Undef }, &words)?;
             }
-            let mut follows_merge = false;
-            for &op in body.ops(block) {
-                self.requirements.origin = Origin::Op(function.name, op);
-                if self.function.writes_lines && !follows_merge {
-                    self.line(body.location(op))?;
-                    follows_merge = !body.edges(op).is_empty();
-                }
-                words.clear();
-                self.write_op(body, op, &mut words).map_err(|error| error.at_op(self.cx, body, op))?;
-            }
+            self.write_ops(function, body, block)?;
         }
         Ok(())
     }
 
-    #[inline]
-    fn write_op(&mut self, body: &Body, op: Op, words: &mut Words) -> Result<()> {
-        let (kind, attributes) = (body.kind(op), body.attributes(op));
-        let encoding = self.encoding(kind)?;
-        let is_extended = encoding.set != InstructionSet::Core;
-        if encoding.depends_on_operands {
-            self.requirements.op(self.cx, body, op)?;
+    #[inline(never)]
+    fn write_ops(&mut self, function: &Function, body: &Body, block: Block) -> Result<()> {
+        let (mut code, mut follows_merge) = (Words::new(), false);
+        self.swap_code(&mut code);
+        for &op in body.ops(block) {
+            self.requirements.origin = Origin::Op(function.name, op);
+            if self.function.writes_lines && !follows_merge {
+                self.swap_code(&mut code);
+                self.line(body.location(op))?;
+                self.swap_code(&mut code);
+                follows_merge = !body.edges(op).is_empty();
+            }
+            let written = self.write_code(&mut code, body.kind(op), |emitter, encoding, words| {
+                if encoding.has(Form::VARYING_NEEDS) {
+                    emitter.requirements.op(emitter.cx, body, op)?;
+                }
+                emitter.push_op_head(body, op, encoding, words)?;
+                emitter.push_op_operands(body, op, encoding, words)
+            });
+            written.map_err(|error| error.at_op(self.cx, body, op))?;
         }
-        if is_extended || encoding.instruction.has_type {
+        self.swap_code(&mut code);
+        Ok(())
+    }
+
+    /// Appends the words before the operands, and writes the result's name and decorations.
+    #[inline(always)]
+    fn push_op_head(&mut self, body: &Body, op: Op, encoding: Encoding, words: &mut Words) -> Result<()> {
+        let (kind, attributes) = (body.kind(op), body.attributes(op));
+        if encoding.has(Form::TYPE) {
             words.push(self.value_type(body.result_type(op))?);
         }
-        if is_extended || encoding.instruction.has_result {
+        if encoding.has(Form::RESULT) {
             let id = match body.result(op) {
                 Some(result) => self.value(result)?,
                 None => self.writer.new_id(),
             };
             words.push(id);
             self.decorate_flags(id, kind, body.flags(op), attributes)?;
-            self.decorate_listed(id, Subject::Result(kind), attributes)?;
-            if let Some(name) = self.cx.get_str(attributes, "name") {
-                self.name(id, name)?;
+            if attributes != Attribute::EMPTY {
+                self.decorate_listed(id, Subject::Result(kind), attributes)?;
+                self.cx.get_str(attributes, "name").map_or(Ok(()), |name| self.name(id, name))?;
             }
         }
-        if is_extended {
-            words.extend([self.imported_set(encoding.set)?, encoding.instruction.opcode.into()]);
+        if encoding.has(Form::EXTENDED) {
+            let (set, instruction) = self.instruction(kind)?;
+            words.extend([self.imported_set(set)?, instruction.opcode.into()]);
         }
-        self.push_op_operands(body, op, &encoding, words)?;
-        self.write_encoded(Section::Functions, &encoding, words)
+        Ok(())
     }
 
-    #[inline]
-    fn push_op_operands(&mut self, body: &Body, op: Op, encoding: &Encoding, words: &mut Words) -> Result<()> {
+    #[inline(always)]
+    fn push_op_operands(&mut self, body: &Body, op: Op, encoding: Encoding, words: &mut Words) -> Result<()> {
+        let operands = body.operands(op);
+        // Half of all unoptimised code is aligned accesses, which need no look at the grammar either.
+        let (ids, alignment) = match (body.kind(op), operands) {
+            (spv::Load, &[_, ALIGNED, alignment]) => (&operands[..1], Some(alignment)),
+            (spv::Store, &[_, _, ALIGNED, alignment]) => (&operands[..2], Some(alignment)),
+            (spv::CooperativeMatrixLengthKHR, _) => return self.push_mixed_operands(body, op, words),
+            _ if encoding.has(Form::ONLY_IDS) && body.edges(op).is_empty() => (operands, None),
+            _ => return self.push_mixed_operands(body, op, words),
+        };
+        for &operand in ids {
+            words.push(self.value(operand)?);
+        }
+        if let Some(alignment) = alignment {
+            words.push(memory_access::Aligned);
+            words.push(self.cx.bits(alignment).unwrap_or(1) as u32);
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn push_mixed_operands(&mut self, body: &Body, op: Op, words: &mut Words) -> Result<()> {
         let (operands, edges) = (body.operands(op), body.edges(op));
         match (body.kind(op), operands, edges) {
             (spv::CooperativeMatrixLengthKHR, &[matrix], _) => words.push(self.ty(body.type_of(self.cx, matrix))?),
-            (_, _, []) if encoding.has_only_ids => {
-                for &operand in operands {
-                    words.push(self.value(operand)?);
-                }
-            }
-            // Half of all unoptimised code has this form, which needs no look at the grammar.
-            (spv::Load | spv::Store, &[ref ids @ .., ALIGNED, alignment], _)
-                if ids.len() == 2 - usize::from(encoding.instruction.has_result) =>
-            {
-                for &operand in ids {
-                    words.push(self.value(operand)?);
-                }
-                words.extend([memory_access::Aligned, self.cx.bits(alignment).unwrap_or(1) as u32]);
-            }
             (spv::Switch, [selector, cases @ ..], [default, targets @ ..]) => {
                 words.extend([self.value(*selector)?, self.label(default.target)]);
                 for (&case, edge) in cases.iter().zip(targets) {
@@ -178,7 +198,7 @@ impl Emitter<'_> {
                     words.push(self.value(operand)?);
                 }
                 words.extend(edges.iter().map(|edge| self.label(edge.target)));
-                let mut cursor = OperandCursor::new(encoding.instruction.operands);
+                let mut cursor = OperandCursor::new(self.instruction(kind)?.1.operands);
                 (0..before.len() + edges.len()).for_each(|_| _ = cursor.advance());
                 self.push_operands(cursor, after, words)?;
             }
@@ -186,7 +206,7 @@ impl Emitter<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn local_id(&mut self, index: usize) -> Id {
         let id = &mut self.function.values[index];
         if *id == 0 {

@@ -11,7 +11,7 @@ pub(crate) mod validation;
 mod writer;
 
 use rustc_hash::FxHashMap;
-use spirula_core::{Context, Function, Module, Name, Result, Value};
+use spirula_core::{Context, Function, Memo, Module, Name, Result, Value};
 use spirula_llvm::DataLayout;
 use spirula_passes::Session;
 use spirula_passes::requirements::{Origin, Requirements, Resolution};
@@ -24,8 +24,8 @@ use self::writer::{Id, Section, Writer};
 /// The highest id bound that SPIR-V's universal limits promise.
 const ID_BOUND: u32 = 4_194_303;
 
-/// Works out the requirements of `module`, which the pipeline has finished, and writes its words.
-pub(crate) fn emit(module: &Module, session: &Session<'_>) -> Result<(Vec<u32>, Resolution)> {
+/// Works out the requirements of `module`, which the pipeline has finished, and writes its words in pieces.
+pub(crate) fn emit(module: &Module, session: &Session<'_>) -> Result<(Vec<Vec<u32>>, Resolution)> {
     let mut emitter = Emitter::new(module, session)?;
     emitter.memory_model()?;
     emitter.source()?;
@@ -45,7 +45,7 @@ struct Emitter<'a> {
     types: Vec<types::WrittenType>,
     /// The types that SPIR-V allows only once, by their words.
     unique_types: FxHashMap<(spirula_core::OpKind, Vec<u32>), Id>,
-    constants: FxHashMap<Value, WrittenConstant>,
+    constants: Memo<Value, WrittenConstant>,
     symbols: FxHashMap<Name, Id>,
     files: FxHashMap<Name, Id>,
     imported_sets: Vec<(InstructionSet, Id)>,
@@ -65,11 +65,11 @@ impl<'a> Emitter<'a> {
             module,
             session,
             target: session.target,
-            writer: Writer::new(module),
+            writer: Writer::default(),
             requirements: Requirements::new(session.target),
             types: Vec::new(),
             unique_types: FxHashMap::default(),
-            constants: FxHashMap::default(),
+            constants: Memo::default(),
             symbols: FxHashMap::default(),
             files: FxHashMap::default(),
             imported_sets: Vec::new(),
@@ -104,7 +104,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn finish(mut self) -> Result<(Vec<u32>, Resolution)> {
+    fn finish(mut self) -> Result<(Vec<Vec<u32>>, Resolution)> {
         let is_entry_point = |function: &&Function| function.is_kernel && function.body.is_some();
         let kernels: Vec<&Function> = self.module.functions().iter().filter(is_entry_point).collect();
         self.execution_modes(&kernels)?;
@@ -136,6 +136,6 @@ impl<'a> Emitter<'a> {
         }
         // No tool number is registered for spirula, and 0 stands for that.
         let header = [MAGIC_NUMBER, 1 << 16 | u32::from(resolution.version.minor()) << 8, 0, bound, 0];
-        Ok((self.writer.join(&header), resolution))
+        Ok((self.writer.into_pieces(&header), resolution))
     }
 }

@@ -103,7 +103,7 @@ impl Emitter<'_> {
 
     /// The words of `kind` with the plain operands `first` and then `items`, and whether any item is an id.
     pub(super) fn listed_words(&mut self, kind: OpKind, first: &[u32], items: &[Attribute]) -> Result<(Words, bool)> {
-        let mut cursor = OperandCursor::new(self.encoding(kind)?.instruction.operands);
+        let mut cursor = OperandCursor::new(self.instruction(kind)?.1.operands);
         first.iter().try_for_each(|_| cursor.advance().map(drop).ok_or_else(too_many))?;
         let mut words = first.to_vec();
         let has_ids = self.push_listed(cursor, items, &mut words).map_err(|error| {

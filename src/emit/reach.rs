@@ -111,7 +111,7 @@ impl<'a, F: Fn(Name) -> bool> Reach<'a, F> {
     fn mentions(&self, constant: Value) -> impl Iterator<Item = Value> + use<'a, F> {
         let Emitter { cx, summaries, constants, .. } = self.emitter;
         let summary = cx.symbol(constant).and_then(|name| summaries.get(&name));
-        let has_symbols = |each: &&Value| constants.get(each).is_some_and(|written| written.mentions_symbols);
+        let has_symbols = |each: &&Value| constants.get(**each).is_some_and(|written| written.mentions_symbols);
         let operands = cx.constant_operands(constant).iter().filter(has_symbols);
         summary.into_iter().flat_map(|summary| &summary.mentions).chain(operands).copied()
     }

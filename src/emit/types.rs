@@ -31,13 +31,19 @@ impl Emitter<'_> {
     }
 
     /// The id of the type of a value.
-    #[inline]
+    #[inline(always)]
     pub(super) fn value_type(&mut self, ty: Type) -> Result<Id> {
-        let id = self.ty(ty)?;
-        if !std::mem::replace(&mut self.types[ty.index()].has_values, true) {
-            self.requirements.value(self.cx, ty)?;
+        match self.types.get(ty.index()) {
+            Some(written) if written.has_values => Ok(written.id),
+            _ => self.first_value_type(ty),
         }
-        Ok(id)
+    }
+
+    #[cold]
+    fn first_value_type(&mut self, ty: Type) -> Result<Id> {
+        let id = self.ty(ty)?;
+        self.types[ty.index()].has_values = true;
+        self.requirements.value(self.cx, ty).map(|()| id)
     }
 
     #[cold]

@@ -30,7 +30,7 @@ pub(crate) use mlir::{import_live_module, import_mlir};
 pub(crate) fn configure_process() {}
 
 #[cfg(not(feature = "llvm"))]
-pub(crate) fn import_llvm(_cx: &Context, _name: &str, _bytes: &[u8]) -> Result<Module> {
+pub(crate) fn import_llvm(_cx: &Context, _name: &str, _bytes: Vec<u8>) -> Result<Module> {
     Err(Error::unsupported("this build cannot read LLVM IR").with_help("build spirula with the feature `llvm`"))
 }
 

@@ -6,20 +6,24 @@ use llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
 use llvm_sys::prelude::{LLVMBasicBlockRef, LLVMMetadataRef, LLVMValueRef};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spirula_core::{Block, Body, Edge, Error, Location, Op, Region, Result, Value};
+use spirula_core::{Block, Body, Edge, Error, Location, Memo, Op, Region, Result, Value};
 use spirula_llvm as llvm;
 
 use super::{Importer, linked, text};
+
+/// How many of the pending values are searched before they are all hashed.
+const NEARBY: usize = 32;
 
 pub(super) struct BodyImporter<'i, 'a> {
     pub(super) importer: &'i mut Importer<'a>,
     pub(super) body: Body,
     /// The operands of the instruction at hand.
     pub(super) operands: Vec<Value>,
-    /// The parameters and instructions so far, and a stand-in for each instruction that was used before it was met.
-    values: FxHashMap<LLVMValueRef, Value>,
-    /// The newest of them, which the next instruction most often uses.
-    newest: (LLVMValueRef, Value),
+    /// The constants so far, the values that have left `pending`, and a stand-in for each instruction that was used
+    /// before it was met.
+    values: Memo<LLVMValueRef, Value>,
+    /// The latest parameters and instructions. Most are only used nearby, so they need never be hashed.
+    pending: Vec<(LLVMValueRef, Value)>,
     blocks: FxHashMap<LLVMBasicBlockRef, Block>,
     /// An unlisted block whose arguments are the stand-ins.
     stand_ins: Option<Block>,
@@ -35,8 +39,8 @@ impl<'i, 'a> BodyImporter<'i, 'a> {
             importer,
             body: Body::default(),
             operands: Vec::new(),
-            values: FxHashMap::default(),
-            newest: (std::ptr::null_mut(), Value::literal(0)),
+            values: Memo::default(),
+            pending: Vec::new(),
             blocks: FxHashMap::default(),
             stand_ins: None,
             phis: Vec::new(),
@@ -50,8 +54,8 @@ impl<'i, 'a> BodyImporter<'i, 'a> {
         let blocks: Vec<Block> = sources.iter().map(|_| self.body.create_block(&[])).collect();
         self.blocks.extend(sources.iter().copied().zip(blocks.iter().copied()));
         let instructions = |source| linked(unsafe { LLVMGetFirstInstruction(source) }, LLVMGetNextInstruction);
-        let count = sources.iter().map(|&source| instructions(source).count()).sum();
-        self.values.reserve(count);
+        let count: usize = sources.iter().map(|&source| instructions(source).count()).sum();
+        self.pending.reserve(count);
         // Lowering adds operations, and growing would copy them all.
         self.body.reserve(count + count / 8);
         for index in 0..unsafe { LLVMCountParams(function) } {
@@ -113,25 +117,34 @@ impl<'i, 'a> BodyImporter<'i, 'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn define(&mut self, source: LLVMValueRef, value: Value) {
-        self.newest = (source, value);
-        if let Some(stand_in) = self.values.insert(source, value) {
+        if self.stand_ins.is_none() {
+            self.pending.push((source, value));
+        } else if let Some(stand_in) = self.values.insert(source, value) {
             self.body.replace(stand_in, value);
         }
     }
 
     #[inline(always)]
     pub(super) fn value(&mut self, source: LLVMValueRef) -> Result<Value> {
-        if source == self.newest.0 {
-            return Ok(self.newest.1);
+        match self.pending.last() {
+            Some(&(newest, value)) if newest == source => Ok(value),
+            _ => self.values.get(source).map_or_else(|| self.unhashed_value(source), Ok),
         }
-        self.values.get(&source).copied().map_or_else(|| self.constant_or_stand_in(source), Ok)
     }
 
-    fn constant_or_stand_in(&mut self, source: LLVMValueRef) -> Result<Value> {
-        if unsafe { LLVMIsAInstruction(source) }.is_null() {
-            return self.importer.constant(source);
+    #[inline(never)]
+    fn unhashed_value(&mut self, source: LLVMValueRef) -> Result<Value> {
+        if unsafe { LLVMIsAInstruction(source).is_null() && LLVMIsAArgument(source).is_null() } {
+            return self.importer.constant(source).inspect(|&constant| _ = self.values.insert(source, constant));
+        }
+        if let Some(&(_, value)) = self.pending.iter().rev().take(NEARBY).find(|pending| pending.0 == source) {
+            return Ok(value);
+        }
+        self.pending.drain(..).for_each(|(source, value)| _ = self.values.insert(source, value));
+        if let Some(value) = self.values.get(source) {
+            return Ok(value);
         }
         let block = *self.stand_ins.get_or_insert_with(|| self.body.create_block(&[]));
         let stand_in = self.body.add_argument(block, self.importer.type_of(source)?);

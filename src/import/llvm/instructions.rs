@@ -36,7 +36,7 @@ pub(super) enum DictionaryKey {
     FloatComparison(usize),
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn op_kind(opcode: LLVMOpcode) -> Result<OpKind> {
     Ok(match opcode {
         LLVMRet => llvm::Return,
@@ -109,7 +109,7 @@ fn fast_math_flags(instruction: LLVMValueRef) -> Flags {
     (0..).zip(FAST_MATH).filter(|(bit, _)| bits >> bit & 1 != 0).map(|(_, flag)| flag).collect()
 }
 
-#[inline]
+#[inline(always)]
 fn flags(instruction: LLVMValueRef, opcode: LLVMOpcode) -> Flags {
     let flag = |flag, get: unsafe extern "C" fn(LLVMValueRef) -> i32| {
         if unsafe { get(instruction) } != 0 { flag } else { Flags::empty() }
@@ -129,8 +129,23 @@ fn flags(instruction: LLVMValueRef, opcode: LLVMOpcode) -> Flags {
 
 impl BodyImporter<'_, '_> {
     /// Makes the operation for `instruction`; `None` for one that is left out.
-    #[inline]
     pub(super) fn operation(
+        &mut self,
+        instruction: LLVMValueRef,
+        opcode: LLVMOpcode,
+        location: Location,
+    ) -> Result<Option<Op>> {
+        // These three are most of unoptimised code, and each gets a copy without the branches on the opcode.
+        match opcode {
+            LLVMLoad => self.any_operation(instruction, LLVMLoad, location),
+            LLVMStore => self.any_operation(instruction, LLVMStore, location),
+            LLVMGetElementPtr => self.any_operation(instruction, LLVMGetElementPtr, location),
+            _ => self.any_operation(instruction, opcode, location),
+        }
+    }
+
+    #[inline(always)]
+    fn any_operation(
         &mut self,
         instruction: LLVMValueRef,
         opcode: LLVMOpcode,
@@ -156,15 +171,20 @@ impl BodyImporter<'_, '_> {
                 }
             }
             _ => {
-                for index in 0..unsafe { LLVMGetNumOperands(instruction) } {
-                    self.push(unsafe { LLVMGetOperand(instruction, index as u32) })?;
+                let count = match opcode {
+                    LLVMLoad => 1,
+                    LLVMStore => 2,
+                    _ => unsafe { LLVMGetNumOperands(instruction) as u32 },
+                };
+                for index in 0..count {
+                    self.push(unsafe { LLVMGetOperand(instruction, index) })?;
                 }
                 match opcode {
                     LLVMGetElementPtr => (flags, attributes) = self.importer.address_details(instruction)?,
                     _ => attributes = self.importer.attributes(instruction, opcode)?,
                 }
                 if opcode == LLVMStore {
-                    self.operands.reverse();
+                    self.operands.swap(0, 1);
                 }
             }
         }
@@ -185,7 +205,7 @@ impl BodyImporter<'_, '_> {
         Ok(Some(op))
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, operand: LLVMValueRef) -> Result<()> {
         let value = self.value(operand)?;
         self.operands.push(value);
@@ -251,14 +271,14 @@ impl Importer<'_> {
     }
 
     /// The flags and attributes of a `getelementptr` instruction or constant.
-    #[inline]
+    #[inline(always)]
     pub(super) fn address_details(&mut self, address: LLVMValueRef) -> Result<(Flags, Attribute)> {
         let element = self.ty(unsafe { LLVMGetGEPSourceElementType(address) })?;
         let flags = if unsafe { LLVMIsInBounds(address) } != 0 { Flags::INBOUNDS } else { Flags::empty() };
         Ok((flags, self.dictionary(DictionaryKey::Address { element })))
     }
 
-    #[inline]
+    #[inline(always)]
     fn attributes(&mut self, instruction: LLVMValueRef, opcode: LLVMOpcode) -> Result<Attribute> {
         let cx = self.cx;
         let numbers = |key, numbers: &mut dyn Iterator<Item = i64>| {
@@ -300,18 +320,17 @@ impl Importer<'_> {
         }
     }
 
-    #[inline]
-    fn dictionary(&mut self, key: DictionaryKey) -> Attribute {
-        self.dictionaries.get(&key).copied().unwrap_or_else(|| self.new_dictionary(key))
+    #[inline(always)]
+    fn dictionary(&self, key: DictionaryKey) -> Attribute {
+        self.dictionaries.get_or(key, || self.new_dictionary(key))
     }
 
-    #[cold]
-    fn new_dictionary(&mut self, key: DictionaryKey) -> Attribute {
+    fn new_dictionary(&self, key: DictionaryKey) -> Attribute {
         let cx = self.cx;
         // The C API gives the largest alignment, 2³², as 0.
         let aligned = |align: u32| ("align", cx.int_attribute(if align == 0 { 1i64 << 32 } else { align.into() }));
         let predicate = |name| cx.dictionary(&[("predicate", cx.str_attribute(name))]);
-        *self.dictionaries.entry(key).or_insert_with(|| match key {
+        match key {
             DictionaryKey::Access { align, is_volatile: false } => cx.dictionary(&[aligned(align)]),
             DictionaryKey::Access { align, is_volatile: true } => {
                 cx.dictionary(&[aligned(align), ("volatile", Attribute::UNIT)])
@@ -322,7 +341,7 @@ impl Importer<'_> {
             DictionaryKey::Address { element } => cx.dictionary(&[("element", cx.type_attribute(element))]),
             DictionaryKey::IntegerComparison(index) => predicate(INTEGER_PREDICATES[index]),
             DictionaryKey::FloatComparison(index) => predicate(FLOAT_PREDICATES[index]),
-        })
+        }
     }
 
     /// `access` with what makes `instruction` atomic.

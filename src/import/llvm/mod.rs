@@ -21,7 +21,7 @@ use std::sync::Arc;
 use llvm_sys::core::LLVMGetTarget;
 use llvm_sys::prelude::{LLVMMetadataRef, LLVMTypeRef, LLVMValueRef};
 use rustc_hash::FxHashMap;
-use spirula_core::{Attribute, Context, Module, Name, Result, Type, Value};
+use spirula_core::{Attribute, Context, Memo, Module, Name, Result, Type, Value};
 use spirula_passes::Architecture;
 
 use self::reader::Reader;
@@ -33,16 +33,18 @@ use super::containment::contain;
 const BITCODE_MAGIC_NUMBERS: [&[u8]; 2] = [b"BC\xc0\xde", b"\xde\xc0\x17\x0b"];
 
 /// Reads LLVM assembly or bitcode. `name` is the file's name in diagnostics.
-pub(crate) fn import_llvm(cx: &Context, name: &str, bytes: &[u8]) -> Result<Module> {
+pub(crate) fn import_llvm(cx: &Context, name: &str, mut bytes: Vec<u8>) -> Result<Module> {
     if !BITCODE_MAGIC_NUMBERS.iter().any(|magic| bytes.starts_with(magic)) {
-        check_brackets(name, bytes, b";")?;
+        check_brackets(name, &bytes, b";")?;
     }
     // LLVM's lexer needs a terminator.
-    let input: Arc<[u8]> = [bytes, &[0]].concat().into();
+    bytes.reserve_exact(1);
+    bytes.push(0);
+    let input = Arc::new(bytes);
     if let Some(module) = streaming::import(cx, name, &input) {
         return Ok(module);
     }
-    let (cx, file) = (cx.clone(), name.to_owned());
+    let (cx, file, size) = (cx.clone(), name.to_owned(), input.len());
     let read = move || {
         let mut reader = Reader::new(&input);
         let module = reader.read_whole(&file).and_then(|()| {
@@ -53,7 +55,7 @@ pub(crate) fn import_llvm(cx: &Context, name: &str, bytes: &[u8]) -> Result<Modu
         });
         (module, reader)
     };
-    contain(name, bytes.len(), read)?.wait()
+    contain(name, size, read)?.wait()
 }
 
 /// What has been imported so far, by LLVM's pointer to it.
@@ -63,12 +65,12 @@ struct Importer<'a> {
     /// The module's target, if that is not SPIR.
     architecture: Option<Architecture>,
     attribute_kinds: attributes::AttributeKinds,
-    types: FxHashMap<LLVMTypeRef, Nested<Type>>,
+    types: Memo<LLVMTypeRef, Nested<Type>>,
     constants: FxHashMap<LLVMValueRef, Nested<Value>>,
     nodes: FxHashMap<LLVMValueRef, Nested<Attribute>>,
     /// The name of each kind of metadata attachment; `None` for one that is left out.
     attachment_names: FxHashMap<u32, Option<&'a str>>,
-    dictionaries: FxHashMap<instructions::DictionaryKey, Attribute>,
+    dictionaries: Memo<instructions::DictionaryKey, Attribute>,
     /// The dictionary that names each intrinsic; `None` for one that is left out.
     intrinsics: FxHashMap<LLVMValueRef, Option<Attribute>>,
     scope_names: FxHashMap<u32, Attribute>,
@@ -82,11 +84,11 @@ impl<'a> Importer<'a> {
             reader,
             architecture: Architecture::of(&text::terminated(unsafe { LLVMGetTarget(reader.module) })),
             attribute_kinds: attributes::AttributeKinds::new(),
-            types: FxHashMap::default(),
+            types: Memo::default(),
             constants: FxHashMap::default(),
             nodes: FxHashMap::default(),
             attachment_names: FxHashMap::default(),
-            dictionaries: FxHashMap::default(),
+            dictionaries: Memo::default(),
             intrinsics: FxHashMap::default(),
             scope_names: FxHashMap::default(),
             files: FxHashMap::default(),
@@ -94,8 +96,11 @@ impl<'a> Importer<'a> {
     }
 }
 
-/// Walks one of LLVM's linked lists.
+/// Walks one of LLVM's linked lists. It reads an item's link before it gives the item, which may then be freed.
 fn linked<T>(first: *mut T, next: unsafe extern "C" fn(*mut T) -> *mut T) -> impl Iterator<Item = *mut T> {
-    let present = |item: *mut T| (!item.is_null()).then_some(item);
-    std::iter::successors(present(first), move |&item| present(unsafe { next(item) }))
+    let mut item = first;
+    std::iter::from_fn(move || {
+        let following = (!item.is_null()).then(|| unsafe { next(item) })?;
+        Some(std::mem::replace(&mut item, following))
+    })
 }

@@ -23,13 +23,13 @@ pub(super) struct Reader {
     pub(super) context: LLVMContextRef,
     pub(super) module: LLVMModuleRef,
     /// The file's content and a zero byte.
-    input: Arc<[u8]>,
+    input: Arc<Vec<u8>>,
     /// Running a pass manager, here one without passes, is the C API's only way to parse one function.
     body_parser: LLVMPassManagerRef,
 }
 
 impl Reader {
-    pub(super) fn new(input: &Arc<[u8]>) -> Reader {
+    pub(super) fn new(input: &Arc<Vec<u8>>) -> Reader {
         // Otherwise the reader itself verifies a module that has debug info, prints the faults, and aborts.
         static CONFIGURE: Once = Once::new();
         CONFIGURE.call_once(|| {
@@ -68,16 +68,28 @@ impl Reader {
             return Err(Error::invalid("the function does not verify"));
         }
         let imported = import()?;
+        self.free_body(function);
+        Ok(imported)
+    }
+
+    fn free_body(&self, function: LLVMValueRef) {
+        let blocks: Vec<_> = linked(unsafe { LLVMGetLastBasicBlock(function) }, LLVMGetPreviousBasicBlock).collect();
+        // Backwards, nearly every instruction has lost its users, so this one walk does what takes LLVM five.
+        // The terminator stays: without one, the context would keep the block's debug records past its end.
+        for &block in &blocks {
+            for instruction in linked(unsafe { LLVMGetLastInstruction(block) }, LLVMGetPreviousInstruction).skip(1) {
+                if unsafe { LLVMGetFirstUse(instruction) }.is_null() {
+                    unsafe { LLVMInstructionEraseFromParent(instruction) };
+                }
+            }
+        }
         // Bodies that are still to be parsed name the function, so its blocks are deleted as those of another.
         unsafe {
             let scrap = LLVMAddFunction(self.module, c"".as_ptr(), LLVMGlobalGetValueType(function));
             let anchor = LLVMAppendBasicBlockInContext(self.context, scrap, c"".as_ptr());
-            for block in linked(LLVMGetFirstBasicBlock(function), LLVMGetNextBasicBlock).collect::<Vec<_>>() {
-                LLVMMoveBasicBlockAfter(block, anchor);
-            }
+            blocks.into_iter().for_each(|block| LLVMMoveBasicBlockAfter(block, anchor));
             LLVMDeleteFunction(scrap);
         }
-        Ok(imported)
     }
 
     /// Parses and verifies assembly or bitcode.

@@ -24,7 +24,7 @@ const MOST_THREADS: usize = 8;
 struct Work {
     cx: Context,
     file: String,
-    input: Arc<[u8]>,
+    input: Arc<Vec<u8>>,
     /// The position of the first function that no thread has claimed.
     next: AtomicUsize,
 }
@@ -32,7 +32,7 @@ struct Work {
 type Claimed = Vec<(usize, Function)>;
 
 /// `None` if `input` is not large bitcode, or must be read whole.
-pub(super) fn import(cx: &Context, file: &str, input: &Arc<[u8]>) -> Option<Module> {
+pub(super) fn import(cx: &Context, file: &str, input: &Arc<Vec<u8>>) -> Option<Module> {
     if input.len() < BYTES_PER_THREAD || !input.starts_with(BITCODE_MAGIC_NUMBERS[0]) {
         return None;
     }

@@ -9,20 +9,20 @@ use super::{Importer, text};
 use crate::import::common::{self, Nested, check_nesting};
 
 impl Importer<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn ty(&mut self, ty: LLVMTypeRef) -> Result<Type> {
         Ok(self.nested_type(ty, 0)?.item)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn type_of(&mut self, value: LLVMValueRef) -> Result<Type> {
         self.ty(unsafe { LLVMTypeOf(value) })
     }
 
-    #[inline]
+    #[inline(always)]
     fn nested_type(&mut self, ty: LLVMTypeRef, depth: usize) -> Result<Nested<Type>> {
-        match self.types.get(&ty) {
-            Some(&known) => Ok(known),
+        match self.types.get(ty) {
+            Some(known) => Ok(known),
             None => self.new_type(ty, depth),
         }
     }

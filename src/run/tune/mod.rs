@@ -76,7 +76,7 @@ impl Tuner {
         let target = compiler.target().cloned().map_or_else(|| device.profile(), Ok)?;
         let compiler = compiler.clone().with_rewriting(rewriting).with_target(target.clone());
         let finished = Finished::compile(device, &compiler, module.clone())?;
-        let tried = FxHashSet::from_iter([finished.output.words.clone()]);
+        let tried = FxHashSet::from_iter([finished.output.words().to_vec()]);
         let start = Variant { target, program: Program::of_finished(device, finished)? };
         Ok(Tuner { device, compiler, module, start, tried })
     }
@@ -137,7 +137,7 @@ impl Tuner {
                 let Ok(finished) = Finished::compile(self.device, &compiler, self.module.clone()) else {
                     return Ok(Trial::NothingNew);
                 };
-                let words = finished.output.words.clone();
+                let words = finished.output.words().to_vec();
                 if self.tried.contains(&words) {
                     return Ok(Trial::NothingNew);
                 }

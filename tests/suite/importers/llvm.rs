@@ -128,6 +128,57 @@ fn large_bitcode_gives_the_module_of_its_assembly_on_any_number_of_threads() {
 }
 
 #[test]
+fn large_bitcode_may_hold_loops_and_debug_records_without_a_version() {
+    let function = |n| {
+        format!(
+            "define i32 @loop{n}(i32 %x) !dbg !{n} {{ entry: br label %head
+             head: %i = phi i32 [ %x, %entry ], [ %next, %head ]
+             %next = add i32 %i, 1
+             #dbg_value(i32 %next, !DILocalVariable(scope: !{n}), !DIExpression(), !DILocation(scope: !{n}))
+             %done = icmp eq i32 %next, {n}
+             br i1 %done, label %exit, label %head
+             exit: ret i32 %i }}
+             !{n} = distinct !DISubprogram(unit: !2)\n"
+        )
+    };
+    let unit = r#"!llvm.dbg.cu = !{!2}
+        !2 = distinct !DICompileUnit(language: DW_LANG_C, file: !DIFile(filename: "a.c", directory: ""))"#;
+    let source = large_module(&((10..30).map(function).collect::<String>() + unit));
+    let bitcode = convert("llvm-as-22 --disable-auto-upgrade-debug-info", &source);
+    assert!(imported(&Compiler::default(), bitcode) == imported(&Compiler::default(), &source));
+}
+
+#[test]
+fn a_value_is_found_at_any_distance_before_or_after_its_use() {
+    for distance in [1, 2, 31, 32, 33, 34, 100] {
+        let steps: String = (0..distance).map(|i| format!("%v{} = add i32 %v{i}, 1\n", i + 1)).collect();
+        let late = format!("late: %v0 = mul i32 %x, 3\n{steps} %near = sub i32 %v{distance}, %v0\n br label %early\n");
+        let early = "early: %far = xor i32 %near, %v0\n %sum = add i32 %far, %x\n ret i32 %sum\n";
+        let check = |first: &str, second: &str| {
+            let source = format!("define i32 @f(i32 %x) {{ br label %late\n{first}{second}}}");
+            let module = Compiler::default().import("input", source.as_bytes()).unwrap();
+            let body = module.functions()[0].body.as_ref().unwrap();
+            let only = |kind| body.root_ops().find(|&op| body.kind(op) == kind).unwrap();
+            let [product, difference, far] = [spirula_llvm::Mul, spirula_llvm::Sub, spirula_llvm::Xor].map(only);
+            assert_eq!(body.operands(product)[0], body.parameters()[0]);
+            assert_eq!(body.operands(difference)[1], body.first_result(product));
+            assert_eq!(body.operands(far), [difference, product].map(|op| body.first_result(op)));
+        };
+        check(&late, early);
+        check(early, &late);
+    }
+}
+
+#[test]
+fn a_module_of_many_pieces_has_the_same_words_and_bytes() {
+    let store = "store volatile i32 1, ptr addrspace(1) %p\n".repeat(1500);
+    let kernel = |n| format!("define spir_kernel void @k{n}(ptr addrspace(1) %p) {{\n{store} ret void }}\n");
+    let output = Compiler::default().compile("input", (0..5).map(kernel).collect::<String>().as_bytes()).unwrap();
+    assert!(output.words().iter().flat_map(|word| word.to_le_bytes()).eq(output.bytes()));
+    assert_eq!(output.assembly().unwrap().matches("OpStore").count(), 5 * 1500);
+}
+
+#[test]
 fn large_bitcode_is_verified() {
     let source = large_module("define i32 @bad() { %a = add i32 %b, 1\n %b = add i32 1, 1\n ret i32 %a }");
     let error = refusal(&Target::default(), convert("llvm-as-22 --disable-verify", source));
