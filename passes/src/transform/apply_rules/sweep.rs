@@ -86,7 +86,7 @@ fn find_loops(engine: &Engine<'_>, body: &Body) -> Option<Loops> {
 }
 
 fn count_uses(body: &Body) -> Vec<ValueState> {
-    let mut states: Vec<_> = (0..body.value_count()).map(|_| ValueState::default()).collect();
+    let mut states = vec![ValueState::default(); body.value_count()];
     for_each_use(body, |index| states[index].uses += 1);
     states
 }
